@@ -26,25 +26,23 @@ linters:
           files: ["**/chain/*.go", "!$test"]
           allow: [$gostd]
         decisions are pure:
-          files: ["**/internal/{saga,timeline,redact}/*.go", "!$test"]
+          files: ["**/internal/{saga,redact,text,backoff}/*.go", "!$test"]
           list-mode: lax
           allow:
             - github.com/sagalog/sagalog/chain$
-            - github.com/sagalog/sagalog/internal/saga$
+            - github.com/sagalog/sagalog/internal/text$
+            - github.com/sagalog/sagalog/internal/backoff$
           deny:
             - {pkg: github.com/sagalog/sagalog, desc: a decision is a function of entries}
         the parts know no saga:
-          files: ["**/internal/{store,commit,scan,tree,anchors,jsonl,spool,sagacity,escape,durable,pgurl,sqlitemem,mcpwire,token}/*.go", "!$test"]
+          files: ["**/internal/{store,tree,jsonl,importer,token}/**", "!$test"]
           list-mode: lax
           allow:
             - github.com/sagalog/sagalog/chain$
-            - github.com/sagalog/sagalog/internal/store$
-            - github.com/sagalog/sagalog/internal/tree$
+            - github.com/sagalog/sagalog/internal/store
             - github.com/sagalog/sagalog/internal/jsonl$
-            - github.com/sagalog/sagalog/internal/escape$
-            - github.com/sagalog/sagalog/internal/durable$
-            - github.com/sagalog/sagalog/internal/pgurl$
-            - github.com/sagalog/sagalog/internal/sqlitemem$
+            - github.com/sagalog/sagalog/internal/text$
+            - github.com/sagalog/sagalog/internal/backoff$
           deny:
             - {pkg: github.com/sagalog/sagalog, desc: it is above this package}
         the engine is below the library:
@@ -52,14 +50,12 @@ linters:
           list-mode: lax
           allow:
             - github.com/sagalog/sagalog/chain$
-            - github.com/sagalog/sagalog/internal/store$
-            - github.com/sagalog/sagalog/internal/commit$
-            - github.com/sagalog/sagalog/internal/scan$
+            - github.com/sagalog/sagalog/internal/store
             - github.com/sagalog/sagalog/internal/saga$
             - github.com/sagalog/sagalog/internal/redact$
             - github.com/sagalog/sagalog/internal/engine$
-            - github.com/sagalog/sagalog/internal/escape$
-            - github.com/sagalog/sagalog/internal/mcpwire$
+            - github.com/sagalog/sagalog/internal/text$
+            - github.com/sagalog/sagalog/internal/backoff$
           deny:
             - {pkg: github.com/sagalog/sagalog, desc: it is above this package}
         a store only stores:
@@ -69,34 +65,25 @@ linters:
             - github.com/sagalog/sagalog$
             - github.com/sagalog/sagalog/chain$
             - github.com/sagalog/sagalog/internal/store$
-            - github.com/sagalog/sagalog/internal/pgurl$
-            - github.com/sagalog/sagalog/internal/sqlitemem$
+            - github.com/sagalog/sagalog/internal/store/pgurl$
+            - github.com/sagalog/sagalog/internal/store/sqlitemem$
+            - github.com/sagalog/sagalog/internal/backoff$
           deny:
             - {pkg: github.com/sagalog/sagalog, desc: batching and chaining are written once above the stores}
-        only programs choose a store and a bucket:
-          files: ["$all", "!**/internal/{cli,demo,storetest,anchortest,s3test,soak}/*.go", "!**/{examples,bench}/**", "!$test"]
+        only programs choose a store, a bucket and a server:
+          files: ["$all", "!**/internal/{cli,demo,test}/**", "!**/{examples,bench}/**", "!$test"]
           list-mode: lax
           deny:
             - {pkg: github.com/sagalog/sagalog/sqlite$, desc: its users would have to compile it}
             - {pkg: github.com/sagalog/sagalog/postgres$, desc: its users would have to compile it}
             - {pkg: github.com/sagalog/sagalog/anchor/s3$, desc: its users would have to compile it}
-        only the command line uses the front ends:
-          files: ["$all", "!**/internal/{cli,notify,server}/**", "!**/cmd/**", "!$test"]
-          list-mode: lax
-          deny:
-            - {pkg: github.com/sagalog/sagalog/internal/cli, desc: it is above this package}
-            - {pkg: github.com/sagalog/sagalog/internal/server, desc: it is above this package}
-            - {pkg: github.com/sagalog/sagalog/internal/monitor, desc: it is above this package}
-            - {pkg: github.com/sagalog/sagalog/internal/notify, desc: it is above this package}
-            - {pkg: github.com/sagalog/sagalog/internal/mcpproxy, desc: it is above this package}
-            - {pkg: github.com/sagalog/sagalog/internal/demo, desc: it is above this package}
+            - {pkg: github.com/sagalog/sagalog/server$, desc: its users would have to compile it}
         the product has no test code:
-          files: ["$all", "!**/internal/{*test,testenv,soak}/*.go", "!**/bench/**", "!$test"]
+          files: ["$all", "!**/internal/test/**", "!**/bench/**", "!$test"]
           list-mode: lax
           deny:
             - {pkg: testing, desc: it is for tests}
-            - {pkg: github.com/sagalog/sagalog/internal/testenv$, desc: it is for tests}
-            - {pkg: github.com/sagalog/sagalog/internal/pgtest$, desc: it is for tests}
+            - {pkg: github.com/sagalog/sagalog/internal/test/, desc: it is for tests}
         the demo uses the public API:
           files: ["**/internal/demo/*.go", "**/examples/**/*.go", "!$test"]
           list-mode: lax

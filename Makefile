@@ -27,7 +27,7 @@ bench:
 # Runs writers, sagas, sealers and verifiers under faults, for DURATION on each store.
 soak:
 	@bash scripts/tools/postgresql && bash scripts/tools/pgbouncer
-	go test -count=1 -timeout 0 -v -run '^TestSoak$$' $(TESTFLAGS) ./internal/soak -duration $(DURATION) -seed $(SEED)
+	go test -count=1 -timeout 0 -v -run '^TestSoak$$' $(TESTFLAGS) ./internal/test/soak -duration $(DURATION) -seed $(SEED)
 
 # Runs each fuzz target for FUZZTIME.
 fuzz:

@@ -1,11 +1,11 @@
 package sagalog
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 
-	"github.com/sagalog/sagalog/internal/commit"
+	"github.com/sagalog/sagalog/internal/store"
+	"github.com/sagalog/sagalog/internal/store/commit"
 )
 
 // A Record is what a caller puts into an entry. The journal adds the seq, the
@@ -54,14 +54,7 @@ func (j *Journal) submit(ctx context.Context, r commit.Request) error {
 		if err := r.Entries[i].Validate(); err != nil {
 			return &commit.EntryError{Index: i, Err: err}
 		}
-		r.Entries[i] = detach(&r.Entries[i])
+		r.Entries[i] = store.Detach(&r.Entries[i])
 	}
-	return j.engine.Queue.Append(ctx, r)
-}
-
-// detach returns e with bytes of its own.
-func detach(e *Entry) Entry {
-	own := *e
-	own.Input, own.Payload = bytes.Clone(e.Input), bytes.Clone(e.Payload)
-	return own
+	return j.engine().Queue.Append(ctx, r)
 }

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+
+	"github.com/sagalog/sagalog/internal/text"
 )
 
 // A codec turns a value into the bytes that are recorded, and back.
@@ -27,13 +29,11 @@ func encodeJSON[T any](v T) (_ []byte, err error) {
 			err = fmt.Errorf("panic: %v", p)
 		}
 	}()
-	var buf bytes.Buffer
-	encoder := json.NewEncoder(&buf)
-	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(v); err != nil {
+	line, err := text.JSONLine(v)
+	if err != nil {
 		return nil, err
 	}
-	b := bytes.TrimSuffix(buf.Bytes(), []byte("\n"))
+	b := line[:len(line)-1]
 	// The encoder writes this for a byte that is not UTF-8. An undo would then be
 	// handed another name than the call had.
 	if mark := []byte(`\ufffd`); bytes.Contains(b, mark) && bytes.Contains(bytes.ReplaceAll(b, []byte(`\\`), nil), mark) {

@@ -28,7 +28,7 @@ type Approval struct {
 // a saga whose chain does not verify it yields an error, and can go on.
 func (j *Journal) Approvals(ctx context.Context) iter.Seq2[Approval, error] {
 	return func(yield func(Approval, error) bool) {
-		for a, err := range j.engine.Approvals(ctx, "") {
+		for a, err := range j.engine().Approvals(ctx, "") {
 			if !yield(Approval(a), err) {
 				return
 			}
@@ -52,7 +52,7 @@ func (j *Journal) Reject(ctx context.Context, sagaID string, seq int64, d Decisi
 }
 
 func (j *Journal) decide(ctx context.Context, sagaID string, seq int64, approve bool, d Decision) error {
-	s, err := j.engine.Load(ctx, sagaID)
+	s, err := j.engine().Load(ctx, sagaID)
 	if err == nil {
 		_, err = s.Decide(ctx, seq, approve, d.By, d.Reason)
 	}
@@ -72,7 +72,7 @@ type Resolution struct {
 
 // Resolve records r for the call at seq, or for its undo.
 func (j *Journal) Resolve(ctx context.Context, sagaID string, seq int64, r Resolution) error {
-	s, err := j.engine.Load(ctx, sagaID)
+	s, err := j.engine().Load(ctx, sagaID)
 	if err != nil {
 		return err
 	}
@@ -80,7 +80,7 @@ func (j *Journal) Resolve(ctx context.Context, sagaID string, seq int64, r Resol
 		{true, false, false}: saga.Happened, {false, true, false}: saga.DidNot, {false, false, true}: saga.UndoneByHand,
 	}[[3]bool{r.Happened, r.DidNot, r.Undone}]}
 	if r.Result != nil {
-		resolution.Result, resolution.Redacted = j.runner.Secrets.ForCall().Hide(append([]byte{}, bytes.TrimSpace(r.Result)...))
+		resolution.Result, resolution.Redacted = j.engine().Secrets.ForCall().Hide(append([]byte{}, bytes.TrimSpace(r.Result)...))
 	}
 	return s.Resolve(ctx, seq, resolution)
 }

@@ -1,10 +1,10 @@
 package sagalog
 
 import (
-	"github.com/sagalog/sagalog/internal/commit"
 	"github.com/sagalog/sagalog/internal/engine"
 	"github.com/sagalog/sagalog/internal/runner"
 	"github.com/sagalog/sagalog/internal/saga"
+	"github.com/sagalog/sagalog/internal/store/commit"
 )
 
 // Test for these errors with [errors.Is]. A saga whose chain does not verify

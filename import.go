@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/sagalog/sagalog/chain"
-	"github.com/sagalog/sagalog/internal/commit"
 	"github.com/sagalog/sagalog/internal/store"
+	"github.com/sagalog/sagalog/internal/store/commit"
 )
 
 // Import adds one saga from another journal, with its hashes and times, and
@@ -46,7 +46,7 @@ func (j *Journal) Import(ctx context.Context, saga []Entry) (int, error) {
 		err := j.submit(ctx, commit.Request{Entries: rest, After: &after, Linked: true})
 		if err == nil && after.Started {
 			// It may be this journal's own, coming back after a restore.
-			if _, err := j.engine.Index(ctx, id); err != nil {
+			if _, err := j.engine().Index(ctx, id); err != nil {
 				return len(rest), fmt.Errorf("import %q: it is stored, and needs `sagalog migrate --reindex`: %w", id, err)
 			}
 		}

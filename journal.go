@@ -41,11 +41,12 @@ type Entry = chain.Entry
 // A Journal records and checks entries. It is safe for concurrent use, and any
 // number of journals, in any number of processes, can share a database. Within
 // a process, share one: appends that wait together are committed together.
-type Journal struct {
-	store  store.Store
-	engine *engine.Engine
-	runner *runner.Runner
-}
+type Journal runner.Runner
+
+// A Journal converts to its runner, which lets package server and the command
+// reach the engine without an exported name.
+func (j *Journal) runner() *runner.Runner { return (*runner.Runner)(j) }
+func (j *Journal) engine() *engine.Engine { return j.runner().Engine() }
 
 // An Option changes how [New] sets up a journal.
 type Option func(*settings)
@@ -81,16 +82,12 @@ func New(s Store, options ...Option) *Journal {
 	for _, apply := range options {
 		apply(&set)
 	}
-	e, ok := s.(*engine.Engine)
-	if !ok {
-		e = engine.New(s, set.now, set.log)
-	}
-	j := &Journal{store: e.Store, engine: e, runner: runner.New(e)}
-	j.runner.Secrets, j.runner.SetUp = redact.New(set.key, set.secrets...)
-	return j
+	e := engine.New(s, set.now, set.log)
+	e.Secrets, e.SetUp = redact.New(set.key, set.secrets...)
+	return (*Journal)(runner.New(e))
 }
 
 // Close waits for the appends under way and closes the store. Let [Journal.Work]
 // and the sagas of this process return first: a tool that ends later cannot
 // record its outcome, and its call stays in doubt.
-func (j *Journal) Close() error { return j.engine.Close() }
+func (j *Journal) Close() error { return j.engine().Close() }

@@ -64,7 +64,7 @@ func (j *Journal) Sagas(ctx context.Context, f Filter) iter.Seq2[Summary, error]
 		for _, s := range f.Statuses {
 			statuses = append(statuses, saga.Status(s))
 		}
-		for s, err := range j.engine.List(ctx, query, statuses) {
+		for s, err := range j.engine().List(ctx, query, statuses) {
 			if !yield(Summary{s.SagaID, Status(s.Status), s.Entries, s.Began, s.Updated}, err) {
 				return
 			}
@@ -74,6 +74,6 @@ func (j *Journal) Sagas(ctx context.Context, f Filter) iter.Seq2[Summary, error]
 
 // Status reads a saga and returns its status.
 func (j *Journal) Status(ctx context.Context, sagaID string) (Status, error) {
-	status, err := j.engine.Status(ctx, sagaID)
+	status, err := j.engine().Status(ctx, sagaID)
 	return Status(status), err
 }

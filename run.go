@@ -37,7 +37,7 @@ func runOptions(options []RunOption) (o runner.Options) {
 // the same id to go on: its recorded calls return their results, and no effect is
 // repeated. For that, body must make the same calls when given the same results.
 func (j *Journal) Run(ctx context.Context, sagaID string, body func(context.Context) error, options ...RunOption) error {
-	return abortError(sagaID, j.runner.Run(ctx, sagaID, "", nil, runOptions(options), body))
+	return abortError(sagaID, j.runner().Run(ctx, sagaID, "", nil, runOptions(options), body))
 }
 
 // A Workflow is a body with a name and a recorded input, so that a worker can
@@ -60,7 +60,7 @@ func (w *Workflow[In]) Run(ctx context.Context, j *Journal, sagaID string, in In
 	if err != nil {
 		return err
 	}
-	return abortError(sagaID, j.runner.Run(ctx, sagaID, w.spec.Name, input, runOptions(options), body))
+	return abortError(sagaID, j.runner().Run(ctx, sagaID, w.spec.Name, input, runOptions(options), body))
 }
 
 // Start records the workflow for a worker to run. Starting it again with the
@@ -70,7 +70,7 @@ func (w *Workflow[In]) Start(ctx context.Context, j *Journal, sagaID string, in 
 	if err != nil {
 		return err
 	}
-	return j.runner.Start(ctx, sagaID, w.spec.Name, input, runOptions(options))
+	return j.runner().Start(ctx, sagaID, w.spec.Name, input, runOptions(options))
 }
 
 func (w *Workflow[In]) bind(in In) (input []byte, body func(context.Context) error, err error) {
@@ -98,7 +98,7 @@ type Saga struct {
 // Begin starts the saga sagaID, or takes it up again, and returns the context to
 // call its tools with. End it with [Saga.Commit] or [Saga.Abort].
 func (j *Journal) Begin(ctx context.Context, sagaID string, options ...RunOption) (context.Context, *Saga, error) {
-	x, err := j.runner.BeginLoop(ctx, sagaID, runOptions(options))
+	x, err := j.runner().BeginLoop(ctx, sagaID, runOptions(options))
 	if err != nil {
 		return ctx, nil, err
 	}

@@ -81,6 +81,6 @@ type UndoOptions struct {
 // a tool that is not registered it stops, and leaves the rest pending for a
 // worker that has it. Asking again retries only what was left.
 func (j *Journal) Undo(ctx context.Context, sagaID string, o UndoOptions) (UndoReport, error) {
-	r, err := j.runner.Undo(ctx, sagaID, saga.UndoRequest{To: o.To, By: o.By, Reason: o.Reason})
+	r, err := j.runner().Undo(ctx, sagaID, saga.UndoRequest{To: o.To, By: o.By, Reason: o.Reason})
 	return undoReport(r), err
 }

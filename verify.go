@@ -6,7 +6,7 @@ import (
 
 	"github.com/sagalog/sagalog/chain"
 	"github.com/sagalog/sagalog/internal/engine"
-	"github.com/sagalog/sagalog/internal/scan"
+	"github.com/sagalog/sagalog/internal/store/scan"
 )
 
 // VerifyOptions narrow or watch a check. The zero value checks everything.
@@ -42,7 +42,7 @@ func (j *Journal) Verify(ctx context.Context, o VerifyOptions) (Report, error) {
 	if o.SagaID != "" && !engine.PossibleID(o.SagaID) {
 		return Report{}, engine.UnknownSaga(o.SagaID)
 	}
-	t, err := scan.Chains(ctx, j.store, o.SagaID, o.Progress)
+	t, err := scan.Chains(ctx, j.engine().Store, o.SagaID, o.Progress)
 	if err != nil {
 		err = fmt.Errorf("verify: %w", err)
 	} else if o.SagaID != "" && t.Entries == 0 {

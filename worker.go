@@ -13,7 +13,7 @@ type Definition interface{ register(*runner.Runner) error }
 // resume and undo sagas that it did not begin. Two of one name are an error.
 func (j *Journal) Register(definitions ...Definition) error {
 	for _, d := range definitions {
-		if err := d.register(j.runner); err != nil {
+		if err := d.register(j.runner()); err != nil {
 			return err
 		}
 	}
@@ -27,17 +27,17 @@ func (j *Journal) Register(definitions ...Definition) error {
 // When ctx ends it starts no new call, lets those under way finish, undoes
 // nothing on that account, and returns nil. It logs errors and goes on.
 func (j *Journal) Work(ctx context.Context) error {
-	if j.runner.SetUp != nil {
-		return j.runner.SetUp
+	if j.engine().SetUp != nil {
+		return j.engine().SetUp
 	}
-	return j.engine.Work(ctx, j.runner.Plan)
+	return j.engine().Work(ctx, j.runner().Plan)
 }
 
 // WorkOnce does what [Journal.Work] would do now, and returns its errors. It
 // suits a scheduled job or a test.
 func (j *Journal) WorkOnce(ctx context.Context) error {
-	if j.runner.SetUp != nil {
-		return j.runner.SetUp
+	if j.engine().SetUp != nil {
+		return j.engine().SetUp
 	}
-	return j.engine.WorkOnce(ctx, j.runner.Plan)
+	return j.engine().WorkOnce(ctx, j.runner().Plan)
 }

@@ -25,9 +25,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/sagalog/sagalog/anchor/internal/tree"
 	"github.com/sagalog/sagalog/chain"
-	"github.com/sagalog/sagalog/internal/anchors"
-	"github.com/sagalog/sagalog/internal/tree"
 )
 
 // The damage that only an anchor shows.
@@ -40,18 +39,18 @@ const (
 
 // An Anchor keeps checkpoints where whoever controls the database cannot change
 // them. Apart from String, its methods are not part of the API.
-type Anchor = anchors.Anchor
+type Anchor = tree.Anchor
 
 // Dir returns the anchor that keeps each checkpoint in a new file in a
 // directory, which a sealer creates if need be. It protects the journal as far
 // as the database's owner cannot remove those files: put it on a WORM mount, or
 // copy it to another machine and verify against the copy.
-func Dir(path string) Anchor { return anchors.Archive(anchors.Dir(path)) }
+func Dir(path string) Anchor { return tree.Archive(tree.Dir(path)) }
 
 // Witness returns the anchor of a C2SP witness, which cosigns only a tree that
 // extends the last one that it saw. url is its submission prefix, and key its
 // verifier key. Its operator must have added the [PublicKey] of the sealer.
-func Witness(url, key string) (Anchor, error) { return anchors.Witness(url, key) }
+func Witness(url, key string) (Anchor, error) { return tree.Witness(url, key) }
 
 func holder(a Anchor) string { return "anchor " + a.String() }
 

@@ -12,11 +12,10 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/sagalog/sagalog"
+	"github.com/sagalog/sagalog/anchor/internal/tree"
 	"github.com/sagalog/sagalog/chain"
-	"github.com/sagalog/sagalog/internal/anchors"
-	"github.com/sagalog/sagalog/internal/scan"
 	"github.com/sagalog/sagalog/internal/store"
-	"github.com/sagalog/sagalog/internal/tree"
+	"github.com/sagalog/sagalog/internal/store/scan"
 )
 
 const pageLeaves = 4096
@@ -54,8 +53,8 @@ func (a *audit) readAnchors(ctx context.Context) ([]Holding, error) {
 }
 
 // readAll reads the anchors at the same time. One that holds nothing has failed.
-func readAll(ctx context.Context, all []Anchor, trees []*tree.Stored) ([]Holding, []anchors.Content, error) {
-	holdings, contents, failures := make([]Holding, len(all)), make([]anchors.Content, len(all)), make([]error, len(all))
+func readAll(ctx context.Context, all []Anchor, trees []*tree.Stored) ([]Holding, []tree.Content, error) {
+	holdings, contents, failures := make([]Holding, len(all)), make([]tree.Content, len(all)), make([]error, len(all))
 	var wg sync.WaitGroup
 	for i, anchor := range all {
 		wg.Go(func() {

@@ -9,10 +9,10 @@ import (
 	"github.com/sagalog/sagalog"
 	"github.com/sagalog/sagalog/anchor"
 	"github.com/sagalog/sagalog/chain"
-	"github.com/sagalog/sagalog/internal/anchortest"
 	"github.com/sagalog/sagalog/internal/store"
-	"github.com/sagalog/sagalog/internal/storetest"
-	"github.com/sagalog/sagalog/internal/testenv"
+	"github.com/sagalog/sagalog/internal/test/anchortest"
+	"github.com/sagalog/sagalog/internal/test/storetest"
+	"github.com/sagalog/sagalog/internal/test/testenv"
 )
 
 // fill stores the sagas numbered from up to to, each with so many entries of 255 bytes.

@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/sagalog/sagalog/anchor/internal/tree"
 	"github.com/sagalog/sagalog/internal/engine"
 	"github.com/sagalog/sagalog/internal/saga"
 	"github.com/sagalog/sagalog/internal/store"
-	"github.com/sagalog/sagalog/internal/tree"
 )
 
 // examine returns a new leaf for each saga that may be erased, and the leaf of

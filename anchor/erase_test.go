@@ -20,14 +20,13 @@ import (
 
 	"github.com/sagalog/sagalog"
 	"github.com/sagalog/sagalog/anchor"
-	"github.com/sagalog/sagalog/internal/anchors"
-	"github.com/sagalog/sagalog/internal/anchortest"
-	"github.com/sagalog/sagalog/internal/commit"
-	"github.com/sagalog/sagalog/internal/pgtest"
+	"github.com/sagalog/sagalog/anchor/internal/tree"
 	"github.com/sagalog/sagalog/internal/store"
-	"github.com/sagalog/sagalog/internal/storetest"
-	"github.com/sagalog/sagalog/internal/testenv"
-	"github.com/sagalog/sagalog/internal/tree"
+	"github.com/sagalog/sagalog/internal/store/commit"
+	"github.com/sagalog/sagalog/internal/test/anchortest"
+	"github.com/sagalog/sagalog/internal/test/pgtest"
+	"github.com/sagalog/sagalog/internal/test/storetest"
+	"github.com/sagalog/sagalog/internal/test/testenv"
 )
 
 func byName(sagas ...string) anchor.EraseOptions {
@@ -228,7 +227,7 @@ func (f fuse) Erase(ctx context.Context, leaves []store.Leaf) error {
 }
 
 type fusedAnchor struct {
-	anchors.Anchor
+	tree.Anchor
 	fuse fuse
 }
 
@@ -282,7 +281,7 @@ func TestErasureSurvivesACrashAtEachStep(t *testing.T) {
 }
 
 // deaf says what it holds, and takes nothing more.
-type deaf struct{ anchors.Anchor }
+type deaf struct{ tree.Anchor }
 
 func (deaf) Publish(context.Context, *tree.Stored, tree.Checkpoint, int64) error {
 	return errors.New("it is away")

@@ -13,9 +13,9 @@ import (
 
 	"github.com/sagalog/sagalog"
 	"github.com/sagalog/sagalog/anchor"
+	"github.com/sagalog/sagalog/anchor/internal/tree"
 	"github.com/sagalog/sagalog/internal/jsonl"
 	"github.com/sagalog/sagalog/internal/store"
-	"github.com/sagalog/sagalog/internal/tree"
 )
 
 // The files in testdata stand for those that users keep for years. Never write them anew.

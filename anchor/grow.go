@@ -11,9 +11,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sagalog/sagalog/anchor/internal/tree"
 	"github.com/sagalog/sagalog/chain"
 	"github.com/sagalog/sagalog/internal/store"
-	"github.com/sagalog/sagalog/internal/tree"
 )
 
 // beginning is before every arrival id.

@@ -8,8 +8,8 @@ import (
 
 	"github.com/sagalog/sagalog/chain"
 	"github.com/sagalog/sagalog/internal/engine"
-	"github.com/sagalog/sagalog/internal/scan"
 	"github.com/sagalog/sagalog/internal/store"
+	"github.com/sagalog/sagalog/internal/store/scan"
 )
 
 const (

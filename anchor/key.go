@@ -16,10 +16,10 @@ import (
 
 	"golang.org/x/mod/sumdb/note"
 
-	"github.com/sagalog/sagalog/internal/durable"
-	"github.com/sagalog/sagalog/internal/escape"
+	"github.com/sagalog/sagalog/anchor/internal/tree"
 	"github.com/sagalog/sagalog/internal/store"
-	"github.com/sagalog/sagalog/internal/tree"
+	"github.com/sagalog/sagalog/internal/store/durable"
+	"github.com/sagalog/sagalog/internal/text"
 )
 
 const (
@@ -46,7 +46,7 @@ type PublicKey struct {
 // database and to witnesses. Choose one that nobody else would, such as
 // example.com/payments/1, and never use it for a second key.
 func GenerateKey(origin string) (*Key, error) {
-	if origin == "" || len(origin) > maxOrigin || escape.Line(origin) != origin ||
+	if origin == "" || len(origin) > maxOrigin || text.Escape(origin) != origin ||
 		len(strings.Fields("<"+origin+">")) > 1 || strings.Contains(origin, "+") {
 		return nil, fmt.Errorf("the origin %.300q is not a name of up to %d bytes without spaces or +, such as example.com/payments/1", origin, maxOrigin)
 	}

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/sagalog/sagalog/anchor"
-	"github.com/sagalog/sagalog/internal/anchortest"
+	"github.com/sagalog/sagalog/internal/test/anchortest"
 )
 
 // savedKey returns a new key, and the content of its two files.

@@ -16,11 +16,10 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/sagalog/sagalog"
+	"github.com/sagalog/sagalog/anchor/internal/tree"
 	"github.com/sagalog/sagalog/chain"
-	"github.com/sagalog/sagalog/internal/anchors"
 	"github.com/sagalog/sagalog/internal/jsonl"
 	"github.com/sagalog/sagalog/internal/store"
-	"github.com/sagalog/sagalog/internal/tree"
 )
 
 const (
@@ -124,8 +123,8 @@ func (v *Verifier) findCheckpoint(ctx context.Context, t *tree.Stored, c tree.Ch
 	holdings, contents, err := readAll(ctx, v.Anchors, []*tree.Stored{t})
 	r.Anchors = holdings
 	for i, content := range contents {
-		marks := slices.DeleteFunc(content.Marks, func(m anchors.Mark) bool { return m.Size != c.Size })
-		if slices.ContainsFunc(marks, func(m anchors.Mark) bool { return m.Root != c.Root }) {
+		marks := slices.DeleteFunc(content.Marks, func(m tree.Mark) bool { return m.Size != c.Size })
+		if slices.ContainsFunc(marks, func(m tree.Mark) bool { return m.Root != c.Root }) {
 			return t.Damage("%s has a checkpoint of size %d that is not the one in the proof", holder(v.Anchors[i]), c.Size)
 		} else if len(marks) == 0 && err == nil {
 			err = fmt.Errorf("%s does not hold the proof's checkpoint, of size %d: ask for a new proof, or check this one with the key alone",

@@ -8,8 +8,8 @@ import (
 
 	"github.com/sagalog/sagalog"
 	"github.com/sagalog/sagalog/anchor"
-	"github.com/sagalog/sagalog/internal/anchortest"
-	"github.com/sagalog/sagalog/internal/storetest"
+	"github.com/sagalog/sagalog/internal/test/anchortest"
+	"github.com/sagalog/sagalog/internal/test/storetest"
 )
 
 func proofOf(t *testing.T, j *journal, saga string) string {

@@ -10,12 +10,12 @@ import (
 	"github.com/transparency-dev/formats/proof"
 
 	"github.com/sagalog/sagalog"
+	"github.com/sagalog/sagalog/anchor/internal/tree"
 	"github.com/sagalog/sagalog/chain"
 	"github.com/sagalog/sagalog/internal/engine"
 	"github.com/sagalog/sagalog/internal/jsonl"
-	"github.com/sagalog/sagalog/internal/scan"
 	"github.com/sagalog/sagalog/internal/store"
-	"github.com/sagalog/sagalog/internal/tree"
+	"github.com/sagalog/sagalog/internal/store/scan"
 )
 
 const (

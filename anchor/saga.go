@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/sagalog/sagalog/chain"
-	"github.com/sagalog/sagalog/internal/scan"
 	"github.com/sagalog/sagalog/internal/store"
+	"github.com/sagalog/sagalog/internal/store/scan"
 )
 
 // A pin is what a leaf says of one entry.

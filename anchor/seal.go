@@ -7,8 +7,8 @@ import (
 	"sync"
 
 	"github.com/sagalog/sagalog"
+	"github.com/sagalog/sagalog/anchor/internal/tree"
 	"github.com/sagalog/sagalog/chain"
-	"github.com/sagalog/sagalog/internal/tree"
 )
 
 // A Sealer adds the new heads of a journal's sagas to a tree, and publishes its

@@ -18,14 +18,13 @@ import (
 
 	"github.com/sagalog/sagalog"
 	"github.com/sagalog/sagalog/anchor"
+	"github.com/sagalog/sagalog/anchor/internal/tree"
 	"github.com/sagalog/sagalog/chain"
-	"github.com/sagalog/sagalog/internal/anchors"
-	"github.com/sagalog/sagalog/internal/anchortest"
-	"github.com/sagalog/sagalog/internal/pgtest"
 	"github.com/sagalog/sagalog/internal/store"
-	"github.com/sagalog/sagalog/internal/storetest"
-	"github.com/sagalog/sagalog/internal/testenv"
-	"github.com/sagalog/sagalog/internal/tree"
+	"github.com/sagalog/sagalog/internal/test/anchortest"
+	"github.com/sagalog/sagalog/internal/test/pgtest"
+	"github.com/sagalog/sagalog/internal/test/storetest"
+	"github.com/sagalog/sagalog/internal/test/testenv"
 )
 
 // wantSealed seals, and requires that the anchors then cover all n entries.
@@ -265,7 +264,7 @@ func TestRestoredSagaIsSealedAgain(t *testing.T) {
 
 // gated answers nothing until its gate is opened.
 type gated struct {
-	anchors.Anchor
+	tree.Anchor
 	open chan struct{}
 }
 

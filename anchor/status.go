@@ -11,9 +11,9 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/sagalog/sagalog"
+	"github.com/sagalog/sagalog/anchor/internal/tree"
 	"github.com/sagalog/sagalog/chain"
 	"github.com/sagalog/sagalog/internal/engine"
-	"github.com/sagalog/sagalog/internal/tree"
 )
 
 // A Checkpoint is the signed state of a tree.

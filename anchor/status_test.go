@@ -9,7 +9,7 @@ import (
 
 	"github.com/sagalog/sagalog"
 	"github.com/sagalog/sagalog/anchor"
-	"github.com/sagalog/sagalog/internal/anchortest"
+	"github.com/sagalog/sagalog/internal/test/anchortest"
 )
 
 func statusOf(t *testing.T, j *journal) *anchor.Status {

@@ -11,9 +11,9 @@ import (
 	"testing"
 
 	"github.com/sagalog/sagalog"
-	"github.com/sagalog/sagalog/internal/anchortest"
 	"github.com/sagalog/sagalog/internal/store"
-	"github.com/sagalog/sagalog/internal/storetest"
+	"github.com/sagalog/sagalog/internal/test/anchortest"
+	"github.com/sagalog/sagalog/internal/test/storetest"
 )
 
 // anchored gives sagas a, b and c five entries each, sealed after three and

@@ -12,9 +12,9 @@ import (
 
 	"golang.org/x/mod/sumdb/tlog"
 
+	"github.com/sagalog/sagalog/anchor/internal/tree"
 	"github.com/sagalog/sagalog/chain"
 	"github.com/sagalog/sagalog/internal/store"
-	"github.com/sagalog/sagalog/internal/tree"
 )
 
 // A mark is a signed checkpoint, and the number of the anchor that holds it.

@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"github.com/sagalog/sagalog"
+	"github.com/sagalog/sagalog/anchor/internal/tree"
 	"github.com/sagalog/sagalog/chain"
 	"github.com/sagalog/sagalog/internal/engine"
 	"github.com/sagalog/sagalog/internal/store"
-	"github.com/sagalog/sagalog/internal/tree"
 )
 
 // A Verifier checks a journal against what its anchors hold. It writes nothing,

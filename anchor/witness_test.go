@@ -18,9 +18,9 @@ import (
 
 	"github.com/sagalog/sagalog"
 	"github.com/sagalog/sagalog/anchor"
-	"github.com/sagalog/sagalog/internal/anchortest"
-	"github.com/sagalog/sagalog/internal/storetest"
-	"github.com/sagalog/sagalog/internal/tree"
+	"github.com/sagalog/sagalog/anchor/internal/tree"
+	"github.com/sagalog/sagalog/internal/test/anchortest"
+	"github.com/sagalog/sagalog/internal/test/storetest"
 )
 
 // witnessed returns the journal with a new witness as its only anchor.

@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/sagalog/sagalog/chain"
-	"github.com/sagalog/sagalog/internal/pgtest"
-	"github.com/sagalog/sagalog/internal/testenv"
+	"github.com/sagalog/sagalog/internal/test/pgtest"
+	"github.com/sagalog/sagalog/internal/test/testenv"
 )
 
 func brief(t *testing.T, args ...string) string {

@@ -13,7 +13,7 @@ import (
 	"github.com/dbos-inc/dbos-transact-golang/dbos"
 	_ "github.com/dbos-inc/dbos-transact-golang/dbos/driver/sqlite"
 
-	"github.com/sagalog/sagalog/internal/pgtest"
+	"github.com/sagalog/sagalog/internal/test/pgtest"
 )
 
 // workflows is DBOS, with a workflow for a saga.

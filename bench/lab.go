@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/sagalog/sagalog/internal/pgtest"
+	"github.com/sagalog/sagalog/internal/test/pgtest"
 )
 
 // A lab holds what the cases share.

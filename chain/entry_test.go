@@ -15,7 +15,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/sagalog/sagalog/internal/testenv"
+	"github.com/sagalog/sagalog/internal/test/testenv"
 )
 
 func preimage(e *Entry, prev string) []byte {

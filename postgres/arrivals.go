@@ -5,6 +5,7 @@ import (
 	"iter"
 	"time"
 
+	"github.com/sagalog/sagalog/internal/backoff"
 	"github.com/sagalog/sagalog/internal/store"
 )
 
@@ -23,9 +24,9 @@ func (db *database) Horizon(ctx context.Context) (id int64, settled bool, err er
 		WHERE locktype = 'relation' AND mode = 'RowExclusiveLock' AND relation = 'sagalog_entries'::text::regclass
 		  AND database = (SELECT oid FROM pg_database WHERE datname = current_database())`
 	open, err := values[string](ctx, db.session, writers)
-	for pause, waited := time.Millisecond, time.Duration(0); err == nil && len(open) > 0 && waited < store.LockWait/2; pause *= 2 {
-		time.Sleep(pause)
-		waited += pause
+	end := time.Now().Add(store.LockWait / 2)
+	for try := 1; err == nil && len(open) > 0 && time.Now().Before(end); try++ {
+		time.Sleep(backoff.Pause(try, time.Millisecond, store.LockWait/4))
 		// A transaction that is prepared loses its process, and may change its name.
 		open, err = values[string](ctx, db.session, writers+` AND (virtualtransaction = ANY ($1) OR pid IS NULL)`, open)
 	}

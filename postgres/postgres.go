@@ -15,8 +15,8 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/sagalog/sagalog"
-	"github.com/sagalog/sagalog/internal/pgurl"
 	"github.com/sagalog/sagalog/internal/store"
+	"github.com/sagalog/sagalog/internal/store/pgurl"
 )
 
 // A database is a store.Store and a store.Granter.

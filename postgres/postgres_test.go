@@ -13,10 +13,10 @@ import (
 
 	"github.com/sagalog/sagalog"
 	"github.com/sagalog/sagalog/chain"
-	"github.com/sagalog/sagalog/internal/pgtest"
 	"github.com/sagalog/sagalog/internal/store"
-	"github.com/sagalog/sagalog/internal/storetest"
-	"github.com/sagalog/sagalog/internal/testenv"
+	"github.com/sagalog/sagalog/internal/test/pgtest"
+	"github.com/sagalog/sagalog/internal/test/storetest"
+	"github.com/sagalog/sagalog/internal/test/testenv"
 	"github.com/sagalog/sagalog/postgres"
 )
 

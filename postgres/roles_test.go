@@ -7,9 +7,9 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/sagalog/sagalog/internal/pgtest"
 	"github.com/sagalog/sagalog/internal/store"
-	"github.com/sagalog/sagalog/internal/storetest"
+	"github.com/sagalog/sagalog/internal/test/pgtest"
+	"github.com/sagalog/sagalog/internal/test/storetest"
 	"github.com/sagalog/sagalog/postgres"
 )
 

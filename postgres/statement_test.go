@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/sagalog/sagalog"
-	"github.com/sagalog/sagalog/internal/storetest"
+	"github.com/sagalog/sagalog/internal/test/storetest"
 )
 
 // appendWatched appends three entries while a trigger runs the statement, and

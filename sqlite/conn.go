@@ -11,8 +11,8 @@ import (
 
 	"github.com/ncruces/go-sqlite3"
 
-	"github.com/sagalog/sagalog/internal/sqlitemem"
 	"github.com/sagalog/sagalog/internal/store"
+	"github.com/sagalog/sagalog/internal/store/sqlitemem"
 )
 
 // An access is a way to open the file.

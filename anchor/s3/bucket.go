@@ -20,12 +20,11 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"github.com/aws/smithy-go"
 
-	"github.com/sagalog/sagalog/internal/anchors"
+	"github.com/sagalog/sagalog/anchor/internal/tree"
 	"github.com/sagalog/sagalog/internal/store"
-	"github.com/sagalog/sagalog/internal/tree"
 )
 
-// A bucket is the anchors.Files under one prefix.
+// A bucket is the tree.Files under one prefix.
 type bucket struct {
 	client       *s3.Client
 	name, prefix string
@@ -65,19 +64,19 @@ func decode(page *s3.ListObjectVersionsOutput, key *string) string {
 	return aws.ToString(key)
 }
 
-func (b *bucket) List(ctx context.Context, prefix string) iter.Seq2[anchors.File, error] {
+func (b *bucket) List(ctx context.Context, prefix string) iter.Seq2[tree.File, error] {
 	request := s3.ListObjectVersionsInput{Prefix: aws.String(b.prefix + prefix)}
 	if prefix != "" {
 		request.MaxKeys = aws.Int32(100)
 	}
-	return store.Stream(func(yield func(anchors.File) bool) error {
+	return store.Stream(func(yield func(tree.File) bool) error {
 		var current types.ObjectVersion // a key's versions start with it, unless a marker is current
 		for page, err := range b.pages(ctx, request) {
 			if err != nil {
 				return err
 			}
 			for _, v := range page.Versions {
-				f := anchors.File{Name: strings.TrimPrefix(decode(page, v.Key), b.prefix), Version: aws.ToString(v.VersionId)}
+				f := tree.File{Name: strings.TrimPrefix(decode(page, v.Key), b.prefix), Version: aws.ToString(v.VersionId)}
 				switch {
 				case aws.ToBool(v.IsLatest):
 					current = v
@@ -95,7 +94,7 @@ func (b *bucket) List(ctx context.Context, prefix string) iter.Seq2[anchors.File
 	})
 }
 
-func (b *bucket) Get(ctx context.Context, f anchors.File) ([]byte, error) {
+func (b *bucket) Get(ctx context.Context, f tree.File) ([]byte, error) {
 	request := &s3.GetObjectInput{Bucket: &b.name, Key: aws.String(b.prefix + f.Name)}
 	if f.Version != "" {
 		request.VersionId = &f.Version

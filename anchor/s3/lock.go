@@ -12,7 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 
-	"github.com/sagalog/sagalog/internal/anchors"
+	"github.com/sagalog/sagalog/anchor/internal/tree"
 	"github.com/sagalog/sagalog/internal/store"
 )
 
@@ -96,7 +96,7 @@ func (b *bucket) Inspect(ctx context.Context) (checks []store.Check, _ error) {
 }
 
 func (b *bucket) inspectNewest(ctx context.Context, prefix string) (store.Check, error) {
-	var original anchors.File // the first version that was written under the first name
+	var original tree.File // the first version that was written under the first name
 	for f, err := range b.List(ctx, prefix) {
 		if err != nil {
 			return store.Check{}, err

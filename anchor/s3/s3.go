@@ -13,7 +13,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
@@ -25,7 +24,8 @@ import (
 	"github.com/aws/smithy-go/logging"
 
 	"github.com/sagalog/sagalog/anchor"
-	"github.com/sagalog/sagalog/internal/anchors"
+	"github.com/sagalog/sagalog/anchor/internal/tree"
+	"github.com/sagalog/sagalog/internal/text"
 )
 
 const (
@@ -53,8 +53,8 @@ func Open(ctx context.Context, rawURL string) (anchor.Anchor, error) {
 	if err != nil {
 		return nil, fmt.Errorf("S3 anchor: %w", err)
 	}
-	client := awshttp.NewBuildableClient().WithTimeout(anchors.Patience).
-		WithTransportOptions(func(t *http.Transport) { t.MaxIdleConnsPerHost = anchors.ConcurrentReads })
+	client := awshttp.NewBuildableClient().WithTimeout(tree.Patience).
+		WithTransportOptions(func(t *http.Transport) { t.MaxIdleConnsPerHost = tree.ConcurrentReads })
 	cfg, err := config.LoadDefaultConfig(ctx, config.WithHTTPClient(client), config.WithRegion(where.region), config.WithLogger(logging.Nop{}))
 	if err != nil {
 		return nil, fmt.Errorf("anchor %s: %w", b, err)
@@ -69,7 +69,7 @@ func Open(ctx context.Context, rawURL string) (anchor.Anchor, error) {
 		o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
 		o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
 	})
-	return anchors.Archive(b), nil
+	return tree.Archive(b), nil
 }
 
 // A service is where a bucket is, if the URL says so.
@@ -118,15 +118,10 @@ func parse(rawURL string) (*bucket, service, error) {
 	return b, where, nil
 }
 
-func parseRetention(text string) (time.Duration, error) {
-	period, err := time.ParseDuration(text)
-	if days, ok := strings.CutSuffix(text, "d"); ok {
-		var n uint64
-		n, err = strconv.ParseUint(days, 10, 16)
-		period = time.Duration(n) * day
-	}
+func parseRetention(written string) (time.Duration, error) {
+	period, err := text.ParseDuration(written)
 	if err != nil || period < time.Minute || period > maxRetention {
-		return 0, fmt.Errorf("retain is a time from 1m to 36500d, such as 400d, not %q", text)
+		return 0, fmt.Errorf("retain is a time from 1m to 36500d, such as 400d, not %q", written)
 	}
 	return period, nil
 }

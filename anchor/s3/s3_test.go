@@ -15,10 +15,10 @@ import (
 	"github.com/sagalog/sagalog"
 	"github.com/sagalog/sagalog/anchor"
 	"github.com/sagalog/sagalog/anchor/s3"
-	"github.com/sagalog/sagalog/internal/anchortest"
-	"github.com/sagalog/sagalog/internal/s3test"
-	"github.com/sagalog/sagalog/internal/storetest"
-	"github.com/sagalog/sagalog/internal/testenv"
+	"github.com/sagalog/sagalog/internal/test/anchortest"
+	"github.com/sagalog/sagalog/internal/test/s3test"
+	"github.com/sagalog/sagalog/internal/test/storetest"
+	"github.com/sagalog/sagalog/internal/test/testenv"
 )
 
 func TestMain(m *testing.M) {

@@ -4,7 +4,7 @@ package main
 import (
 	"os"
 
-	"github.com/sagalog/sagalog/internal/cli"
+	"github.com/sagalog/sagalog/cmd/sagalog/internal/cli"
 )
 
 func main() { os.Exit(cli.Main()) }

@@ -8,15 +8,18 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"iter"
 	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/sagalog/sagalog/chain"
-	"github.com/sagalog/sagalog/internal/commit"
+	"github.com/sagalog/sagalog/internal/redact"
 	"github.com/sagalog/sagalog/internal/saga"
 	"github.com/sagalog/sagalog/internal/store"
+	"github.com/sagalog/sagalog/internal/store/commit"
+	"github.com/sagalog/sagalog/internal/store/scan"
 )
 
 // Other errors are those of packages saga and commit, and a [*chain.Finding] for
@@ -27,13 +30,16 @@ var (
 	ErrOtherKind   = errors.New("the saga id is in use")
 )
 
-// An Engine is a store with the one queue that appends to it. sagalog.New takes
-// an Engine as its Store, and then shares the queue.
+// An Engine is a store with the one queue that appends to it.
 type Engine struct {
 	store.Store
 	Queue *commit.Queue
 	Now   func() time.Time
 	Log   *slog.Logger
+
+	Secrets *redact.Secrets
+	// SetUp, if set, is a mistake in the options, and keeps any saga from running.
+	SetUp error
 
 	journalID atomic.Pointer[string]
 	leases    leases
@@ -129,4 +135,22 @@ func (e *Engine) Begin(ctx context.Context, id string, start saga.Start, input [
 		}
 	}
 	return s, false, nil
+}
+
+// Entries yields the entries of a saga, without checking its chain.
+func (e *Engine) Entries(ctx context.Context, sagaID string) iter.Seq2[chain.Entry, error] {
+	return store.Stream(func(yield func(chain.Entry) bool) error {
+		if !PossibleID(sagaID) {
+			return UnknownSaga(sagaID)
+		}
+		found := false
+		err := scan.Pages(ctx, e.Store, store.Range{Saga: sagaID}, func(entry chain.Entry) bool {
+			found = true
+			return yield(entry)
+		})
+		if err == nil && !found {
+			return UnknownSaga(sagaID)
+		}
+		return err
+	})
 }

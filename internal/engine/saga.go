@@ -9,10 +9,11 @@ import (
 	"time"
 
 	"github.com/sagalog/sagalog/chain"
-	"github.com/sagalog/sagalog/internal/commit"
+	"github.com/sagalog/sagalog/internal/backoff"
 	"github.com/sagalog/sagalog/internal/saga"
-	"github.com/sagalog/sagalog/internal/scan"
 	"github.com/sagalog/sagalog/internal/store"
+	"github.com/sagalog/sagalog/internal/store/commit"
+	"github.com/sagalog/sagalog/internal/store/scan"
 )
 
 // A Saga is this process's view of one saga. It is safe for concurrent use, and
@@ -199,7 +200,7 @@ func (s *Saga) Await(ctx context.Context, limit time.Duration, done func(*saga.S
 		if s.View(func(st *saga.State) { reached = done(st) }); reached || !time.Now().Before(end) {
 			return reached, nil
 		}
-		if err := Sleep(ctx, min(pause, time.Until(end))); err != nil {
+		if err := backoff.Sleep(ctx, min(pause, time.Until(end))); err != nil {
 			return false, err
 		}
 		if err := s.Refresh(ctx); Untrusted(err) {
@@ -213,14 +214,4 @@ func (s *Saga) Await(ctx context.Context, limit time.Duration, done func(*saga.S
 func Untrusted(err error) bool {
 	_, damaged := errors.AsType[*chain.Finding](err)
 	return damaged || errors.Is(err, saga.ErrIllegal)
-}
-
-// Sleep pauses for d, or until ctx ends.
-func Sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(d):
-		return nil
-	}
 }

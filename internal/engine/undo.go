@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/sagalog/sagalog/chain"
+	"github.com/sagalog/sagalog/internal/backoff"
 	"github.com/sagalog/sagalog/internal/saga"
 )
 
@@ -119,7 +120,7 @@ func (s *Saga) undoNext(ctx context.Context, u Undoer) (more bool, _ error) {
 		return false, nil
 	}
 	if c.Undo.Tries > 0 && c.Undo.Step != saga.Running {
-		if err := Sleep(ctx, 100*time.Millisecond<<c.Undo.Tries); err != nil {
+		if err := backoff.Sleep(ctx, 100*time.Millisecond<<c.Undo.Tries); err != nil {
 			return false, err
 		}
 	}

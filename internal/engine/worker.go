@@ -10,8 +10,9 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
-	"github.com/sagalog/sagalog/internal/commit"
+	"github.com/sagalog/sagalog/internal/backoff"
 	"github.com/sagalog/sagalog/internal/store"
+	"github.com/sagalog/sagalog/internal/store/commit"
 )
 
 const (
@@ -67,7 +68,7 @@ func (e *Engine) Work(ctx context.Context, plan Planner) error {
 		} else if err != nil && !failing && ctx.Err() == nil {
 			e.Log.WarnContext(ctx, "the worker cannot poll, and keeps trying", "error", err)
 		}
-		if failing = err != nil; Sleep(ctx, pollEvery) != nil {
+		if failing = err != nil; backoff.Sleep(ctx, pollEvery) != nil {
 			return nil
 		}
 	}

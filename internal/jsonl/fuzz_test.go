@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/sagalog/sagalog/chain"
-	"github.com/sagalog/sagalog/internal/testenv"
+	"github.com/sagalog/sagalog/internal/test/testenv"
 )
 
 // FuzzReader holds the reader to three things: an error names its line, an entry

@@ -12,6 +12,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/sagalog/sagalog/internal/text"
 )
 
 // A lexer reads JSON values from a stream. No JSON library will do: Sagacity
@@ -238,19 +240,16 @@ func (l *lexer) raw(limit int) ([]byte, error) {
 	if !utf8.Valid(out) {
 		return nil, errNotUTF8
 	}
-	if !jsontext.Value(out).IsValid(anyMeaning...) {
+	if !jsontext.Value(out).IsValid(text.AnyJSON) {
 		return nil, notJSON(out)
 	}
 	l.line += lines
 	return out, nil
 }
 
-// What a value says is the tool's business, odd keys and all.
-var anyMeaning = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
-
 // notJSON says what is wrong with a value, and quotes it from there.
 func notJSON(value []byte) error {
-	err := jsontext.NewDecoder(bytes.NewReader(value), anyMeaning...).SkipValue()
+	err := jsontext.NewDecoder(bytes.NewReader(value), text.AnyJSON).SkipValue()
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		from := max(0, syntax.ByteOffset-20)
 		return fmt.Errorf("not JSON: %w, near %.40q", syntax.Err, value[from:])

@@ -9,7 +9,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/sagalog/sagalog/chain"
-	"github.com/sagalog/sagalog/internal/escape"
+	"github.com/sagalog/sagalog/internal/text"
 )
 
 // TimeLayout keeps all six digits, which the usual layouts would trim.
@@ -35,7 +35,7 @@ func AppendEntry(b []byte, e *chain.Entry) ([]byte, error) {
 	b = appendData(append(b, `,"payload`...), e.Payload)
 	b = utc.AppendFormat(append(b, `,"timestamp":"`...), TimeLayout)
 	b = appendString(append(b, `","hash":`...), e.Hash)
-	b = append(b[:start], escape.JSON(b[start:])...)
+	b = append(b[:start], text.EscapeJSON(b[start:])...)
 	return append(b, "}\n"...), nil
 }
 

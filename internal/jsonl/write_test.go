@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/sagalog/sagalog/chain"
-	"github.com/sagalog/sagalog/internal/testenv"
+	"github.com/sagalog/sagalog/internal/test/testenv"
 )
 
 func TestAnExportHasOneSpelling(t *testing.T) {

@@ -5,16 +5,22 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/sagalog/sagalog/internal/escape"
-	"github.com/sagalog/sagalog/internal/mcpwire"
+	"github.com/sagalog/sagalog/internal/text"
 )
 
 var globCharacters = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)
 
+// A Tool is what a server says of one of its tools.
+type Tool struct {
+	Name, Description string
+	Arguments         []string
+	ReadOnlyHint      bool
+}
+
 // Draft returns a policy for a person to correct. It holds each tool that the
 // server does not call read-only.
-func Draft(label string, tools []mcpwire.Tool) []byte {
-	text := fmt.Appendf(nil, `# A draft. Each readOnly is only what the server says of itself: check it.
+func Draft(label string, tools []Tool) []byte {
+	draft := fmt.Appendf(nil, `# A draft. Each readOnly is only what the server says of itself: check it.
 # Give a tool an undo, and it may no longer need approval. For examples:
 #   sagalog policy preset memory
 version: 1
@@ -26,7 +32,7 @@ others:
 
 `, strconv.Quote(label))
 	comment := func(s string) string { // Quote leaves nothing that YAML would refuse or take for a line end
-		quoted := strconv.Quote(escape.Preview([]byte(strings.Join(strings.Fields(s), " ")), 200))
+		quoted := strconv.Quote(text.Preview([]byte(strings.Join(strings.Fields(s), " ")), 200))
 		return strings.NewReplacer(`\"`, `"`, `\\`, `\`).Replace(quoted[1 : len(quoted)-1])
 	}
 	seen := map[string]bool{"": true}
@@ -35,19 +41,19 @@ others:
 			continue
 		}
 		if len(seen) == 1 {
-			text = append(text, "tools:\n"...)
+			draft = append(draft, "tools:\n"...)
 		}
 		if seen[t.Name] = true; t.Description != "" {
-			text = fmt.Appendf(text, "  # %s\n", comment(t.Description))
+			draft = fmt.Appendf(draft, "  # %s\n", comment(t.Description))
 		}
 		if t.Arguments != nil {
-			text = fmt.Appendf(text, "  # args: %s\n", comment(strings.Join(t.Arguments, ", ")))
+			draft = fmt.Appendf(draft, "  # args: %s\n", comment(strings.Join(t.Arguments, ", ")))
 		}
 		rule := "approve"
 		if t.ReadOnlyHint {
 			rule = "readOnly"
 		}
-		text = fmt.Appendf(text, "  %s:\n    %s: true\n\n", strconv.Quote(globCharacters.Replace(t.Name)), rule)
+		draft = fmt.Appendf(draft, "  %s:\n    %s: true\n\n", strconv.Quote(globCharacters.Replace(t.Name)), rule)
 	}
-	return text
+	return draft
 }

@@ -13,14 +13,15 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 	"unicode"
 
-	"github.com/sagalog/sagalog/internal/escape"
 	"github.com/sagalog/sagalog/internal/redact"
+	"github.com/sagalog/sagalog/internal/text"
 )
 
 // A Policy is a preset, a file and the globs of a command line, taken together.
@@ -75,13 +76,14 @@ type excuse struct {
 type Sources struct {
 	Preset, File  string
 	Approve, Deny []string // globs
-	// Key is asked for the key of package redact, if the policy hides anything.
+	// Key is asked for the key of package redact, if the policy hides anything. The
+	// default is UserKey.
 	Key func() ([]byte, error)
 }
 
 // Load reads a policy. An error names the file and the line.
 func Load(from Sources) (*Policy, error) {
-	p := &Policy{getKey: func() ([]byte, error) { return nil, errors.New("the policy redacts, and there is no key for that") }}
+	p := &Policy{getKey: sync.OnceValues(UserKey)}
 	if from.Key != nil {
 		p.getKey = sync.OnceValues(from.Key)
 	}
@@ -130,6 +132,13 @@ func Load(from Sources) (*Policy, error) {
 const maxFile = 1 << 20
 
 func readFile(name string) ([]byte, error) {
+	if rest, ok := strings.CutPrefix(name, "~/"); ok { // no shell expands it in a client's settings
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return nil, err
+		}
+		name = filepath.Join(home, rest)
+	}
 	f, err := os.Open(name)
 	if err != nil {
 		return nil, fmt.Errorf("read the policy: %w", err)
@@ -196,7 +205,7 @@ func checkGlob(pattern string) error {
 
 // unseen reports whether a name holds what pasting from a page leaves behind.
 func unseen(name string) bool {
-	return name != strings.TrimSpace(name) || strings.ContainsFunc(name, func(r rune) bool { return escape.Hidden(r) || r != ' ' && unicode.IsSpace(r) })
+	return name != strings.TrimSpace(name) || strings.ContainsFunc(name, func(r rune) bool { return text.IsHidden(r) || r != ' ' && unicode.IsSpace(r) })
 }
 
 func isGlob(pattern string) bool { return strings.ContainsAny(pattern, `*?[\`) }

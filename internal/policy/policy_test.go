@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/sagalog/sagalog/internal/testenv"
+	"github.com/sagalog/sagalog/internal/test/testenv"
 )
 
 func testKey() ([]byte, error) { return []byte("a key that only tests use"), nil }

@@ -11,9 +11,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/sagalog/sagalog/internal/engine"
-	"github.com/sagalog/sagalog/internal/mcpwire"
 	"github.com/sagalog/sagalog/internal/saga"
-	"github.com/sagalog/sagalog/internal/testenv"
+	"github.com/sagalog/sagalog/internal/test/testenv"
 )
 
 func fixture(t testing.TB) string {
@@ -173,7 +172,7 @@ func FuzzDraft(f *testing.F) {
 	f.Add("<<", `\`, `"`)
 	f.Fuzz(func(t *testing.T, name, description, argument string) {
 		name = strings.ToValidUTF8(name, "?")
-		l, err := parse(Draft("s", []mcpwire.Tool{{Name: name, Description: description, Arguments: []string{argument}, ReadOnlyHint: true}}))
+		l, err := parse(Draft("s", []Tool{{Name: name, Description: description, Arguments: []string{argument}, ReadOnlyHint: true}}))
 		testenv.Must(t, err)
 		p := &Policy{layers: []*layer{l}}
 		if len(l.rules) > 1 || verdict(p, name+"x", "{}") != "hold" || len(l.rules) == 1 && verdict(p, name, "{}") != "run" {

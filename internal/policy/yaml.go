@@ -12,11 +12,12 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"go.yaml.in/yaml/v3"
 	utf "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/sagalog/sagalog/internal/text"
 )
 
 func errorAt(n *yaml.Node, format string, args ...any) error {
@@ -241,12 +242,8 @@ func namesField(to *[]string) field {
 
 func durationField(to *time.Duration) field {
 	return func(n *yaml.Node) (err error) {
-		text, unit := n.Value, int64(1)
-		if days, ok := strings.CutSuffix(text, "d"); ok && !strings.ContainsFunc(days, unicode.IsLetter) {
-			text, unit = days+"h", 24
-		}
-		d, err := time.ParseDuration(text)
-		if *to = time.Duration(int64(d) * unit); err != nil || d <= 0 || int64(*to)/unit != int64(d) {
+		*to, err = text.ParseDuration(n.Value)
+		if err != nil || *to == 0 {
 			return errorAt(n, "%q is not a duration such as 45s, 90m, 12h or 7d", n.Value)
 		}
 		return nil

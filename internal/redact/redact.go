@@ -17,6 +17,8 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/sagalog/sagalog/internal/text"
 )
 
 // Mark stands where a secret was.
@@ -201,11 +203,10 @@ func quote(text string) []byte {
 // picks by name, and then shows it the value. It replaces each other string
 // value and number with what edit makes of it.
 func rewrite(data []byte, isSecret func(name string, value []byte) bool, edit func(text string, isString bool) string) (out []byte, isJSON bool) {
-	lenient := []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
-	if !jsontext.Value(data).IsValid(lenient...) {
+	if !jsontext.Value(data).IsValid(text.AnyJSON) {
 		return nil, false
 	}
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(data), lenient...)
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(data), text.AnyJSON)
 	copied := 0
 	replace := func(value []byte, with string) {
 		end := int(decoder.InputOffset())

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/sagalog/sagalog/internal/backoff"
 	"github.com/sagalog/sagalog/internal/engine"
 	"github.com/sagalog/sagalog/internal/saga"
 )
@@ -55,8 +56,8 @@ func (c *call) attempt(ctx context.Context, a engine.Answer, tries int) (again b
 		return false, c.inDoubt(recorded, failure)
 	}
 
-	pause := min(max(t.Backoff, 10*time.Millisecond)<<min(tries-1, 16), max(maxBackoff, t.Backoff))
-	stopped := engine.Sleep(ctx, pause/2+rand.N(pause/2+1))
+	pause := backoff.Pause(tries, max(t.Backoff, 10*time.Millisecond), max(maxBackoff, t.Backoff))
+	stopped := backoff.Sleep(ctx, pause/2+rand.N(pause/2+1))
 	switch suspension := c.suspended(); {
 	case stopped == nil && ctx.Err() == nil && suspension == nil:
 		return true, nil

@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"github.com/sagalog/sagalog/chain"
-	"github.com/sagalog/sagalog/internal/commit"
 	"github.com/sagalog/sagalog/internal/engine"
 	"github.com/sagalog/sagalog/internal/redact"
 	"github.com/sagalog/sagalog/internal/saga"
+	"github.com/sagalog/sagalog/internal/store/commit"
 )
 
 // An Invocation is one call of a tool, with its input bound.
@@ -53,7 +53,7 @@ func Call(ctx context.Context, inv *Invocation) error {
 	}
 	defer x.inFlight.Done()
 
-	c := &call{Execution: x, Invocation: inv, secrets: x.runner.Secrets.ForCall()}
+	c := &call{Execution: x, Invocation: inv, secrets: x.runner.engine.Secrets.ForCall()}
 	c.request = saga.Request{Key: inv.Key, Tool: t.Name, Idempotent: t.Idempotent, Timeout: t.Timeout, Approval: inv.Approval}
 	c.request.Input, c.request.Redacted, c.request.HMAC = c.secrets.Input(inv.Input)
 	c.shareSecrets()
@@ -103,7 +103,7 @@ func (x *Execution) remember(seq int64, t *Tool) {
 }
 
 func (c *call) shareSecrets() {
-	if c.runner.Secrets != nil {
+	if c.runner.engine.Secrets != nil {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		c.messages.Adopt(c.secrets)
@@ -189,7 +189,7 @@ func (c *call) open(ctx context.Context) (engine.Answer, error) {
 
 func (c *call) isNew() (isNew bool) {
 	c.saga.View(func(st *saga.State) {
-		_, seq, _, err := st.Open(c.runner.Now(), &c.request)
+		_, seq, _, err := st.Open(c.runner.engine.Now(), &c.request)
 		isNew = err == nil && seq > st.Seq
 	})
 	return isNew

@@ -50,7 +50,7 @@ func (f *Failure) Error() string { return f.Cause.Error() }
 func (r *Runner) newExecution(s *engine.Saga, wait time.Duration) *Execution {
 	x := &Execution{
 		runner: r, saga: s, wait: wait, outer: context.Background(),
-		byCall: map[int64]*Tool{}, byName: map[string]*Tool{}, messages: r.Secrets.ForCall(),
+		byCall: map[int64]*Tool{}, byName: map[string]*Tool{}, messages: r.engine.Secrets.ForCall(),
 	}
 	s.View(func(st *saga.State) {
 		if x.mode = st.Start.Mode; x.mode.Replays() {
@@ -106,14 +106,14 @@ func (x *Execution) hide(message string) string {
 
 // Run starts or resumes a function or, with a name and an input, a workflow.
 func (r *Runner) Run(ctx context.Context, id, workflow string, input []byte, o Options, body func(context.Context) error) error {
-	defer r.Hold(ctx, id)()
+	defer r.engine.Hold(ctx, id)()
 	s, created, err := r.begin(ctx, id, workflow, input, o)
 	if err != nil {
 		return err
 	}
 	if !created {
 		if workflow != "" {
-			r.Take(ctx, id) // a worker that has it already is stopped by the fence, or stops this run
+			r.engine.Take(ctx, id) // a worker that has it already is stopped by the fence, or stops this run
 		}
 		if err := s.Expire(ctx); err != nil {
 			return fmt.Errorf("saga %q is %w: %w", id, ErrSuspended, err)
@@ -129,18 +129,18 @@ func (r *Runner) Start(ctx context.Context, id, workflow string, input []byte, o
 }
 
 func (r *Runner) begin(ctx context.Context, id, workflow string, input []byte, o Options) (*engine.Saga, bool, error) {
-	if r.SetUp != nil {
-		return nil, false, r.SetUp
+	if r.engine.SetUp != nil {
+		return nil, false, r.engine.SetUp
 	}
 	start := saga.Start{Mode: saga.Function, FailFast: o.FailFast}
 	if workflow != "" {
 		start.Mode, start.Workflow = saga.Workflow, workflow
-		if _, names := r.Secrets.ForCall().Hide(input); names != nil {
+		if _, names := r.engine.Secrets.ForCall().Hide(input); names != nil {
 			return nil, false, fmt.Errorf("the input of workflow %q holds the secret %q, without which no worker could resume it; let the body look the secret up",
 				workflow, names[0])
 		}
 	}
-	return r.Begin(ctx, id, start, input)
+	return r.engine.Begin(ctx, id, start, input)
 }
 
 // drive runs the body, and then completes, suspends or undoes the saga.
@@ -208,7 +208,7 @@ func (x *Execution) runBody(ctx context.Context, body func(context.Context) erro
 	defer func() {
 		if v := recover(); v != nil {
 			err = fmt.Errorf("panic: %v", v)
-			x.runner.Log.ErrorContext(ctx, "a body panicked", "saga", x.saga.ID, "error", x.hide(err.Error()), "stack", string(debug.Stack()))
+			x.runner.engine.Log.ErrorContext(ctx, "a body panicked", "saga", x.saga.ID, "error", x.hide(err.Error()), "stack", string(debug.Stack()))
 		}
 		x.mu.Lock()
 		x.returned = true
@@ -221,10 +221,10 @@ func (x *Execution) runBody(ctx context.Context, body func(context.Context) erro
 
 // BeginLoop begins an agent loop, or returns a new handle on it.
 func (r *Runner) BeginLoop(ctx context.Context, id string, o Options) (*Execution, error) {
-	if r.SetUp != nil {
-		return nil, r.SetUp
+	if r.engine.SetUp != nil {
+		return nil, r.engine.SetUp
 	}
-	s, _, err := r.Begin(ctx, id, saga.Start{Mode: saga.Loop, FailFast: o.FailFast}, nil)
+	s, _, err := r.engine.Begin(ctx, id, saga.Start{Mode: saga.Loop, FailFast: o.FailFast}, nil)
 	if err != nil {
 		return nil, err
 	}

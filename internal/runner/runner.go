@@ -11,7 +11,6 @@ import (
 
 	"github.com/sagalog/sagalog/chain"
 	"github.com/sagalog/sagalog/internal/engine"
-	"github.com/sagalog/sagalog/internal/redact"
 )
 
 // The root package exports these, and says what they mean.
@@ -52,10 +51,7 @@ type Workflow struct {
 
 // A Runner is the tools and workflows of one journal.
 type Runner struct {
-	*engine.Engine
-	Secrets *redact.Secrets
-	// SetUp, if set, is a mistake in the options, and keeps any saga from running.
-	SetUp error
+	engine *engine.Engine
 
 	mu        sync.RWMutex
 	tools     map[string]*Tool
@@ -64,8 +60,11 @@ type Runner struct {
 
 // New returns a runner with nothing registered.
 func New(e *engine.Engine) *Runner {
-	return &Runner{Engine: e, tools: map[string]*Tool{}, workflows: map[string]*Workflow{}}
+	return &Runner{engine: e, tools: map[string]*Tool{}, workflows: map[string]*Workflow{}}
 }
+
+// Engine returns the engine that r runs on.
+func (r *Runner) Engine() *engine.Engine { return r.engine }
 
 // Names returns the name of t and its former ones.
 func (t *Tool) Names() []string { return append([]string{t.Name}, t.Formerly...) }

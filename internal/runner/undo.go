@@ -116,8 +116,8 @@ func (x *Execution) abortedError() error {
 
 // Undo asks for a saga to be undone, and does it as far as the tools are here.
 func (r *Runner) Undo(ctx context.Context, id string, request saga.UndoRequest) (saga.Report, error) {
-	defer r.Hold(ctx, id)()
-	s, err := r.Load(ctx, id)
+	defer r.engine.Hold(ctx, id)()
+	s, err := r.engine.Load(ctx, id)
 	if err != nil {
 		return saga.Report{}, err
 	}

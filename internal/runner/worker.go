@@ -28,7 +28,7 @@ func (r *Runner) Plan(s *engine.Saga) func(context.Context) error {
 	s.View(func(st *saga.State) {
 		w, open, updated = r.workflow(st.Start.Workflow), !st.Ended(), st.Updated
 		if due = st.Due(); due.Equal(st.Began) {
-			due = r.Now() // the clock of the process that began it may be ahead
+			due = r.engine.Now() // the clock of the process that began it may be ahead
 		}
 		for c := range st.Calls() {
 			known = known || r.tool(c.Tool) != nil
@@ -37,14 +37,14 @@ func (r *Runner) Plan(s *engine.Saga) func(context.Context) error {
 	x := r.newExecution(s, 0)
 	undos := x.pendingUndos()
 	switch {
-	case r.SetUp != nil, !x.ownsUndos(), due.IsZero(), due.After(r.Now()):
+	case r.engine.SetUp != nil, !x.ownsUndos(), due.IsZero(), due.After(r.engine.Now()):
 		return nil
 	case w != nil && open:
 		return func(ctx context.Context) error { return x.resume(ctx, w) }
 	case len(undos) == 0, undos[0].Undo.Step == saga.Running:
 		return nil
 	}
-	idle := r.Now().Sub(updated)
+	idle := r.engine.Now().Sub(updated)
 	last := idle > graceUnknown || (known || w != nil) && idle > graceKnown
 	if r.tool(undos[0].Tool) == nil && w == nil && !last {
 		return nil

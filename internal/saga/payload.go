@@ -16,6 +16,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/sagalog/sagalog/chain"
+	"github.com/sagalog/sagalog/internal/text"
 )
 
 // Version is that of the payloads. A saga of a later one is not run.
@@ -129,13 +130,9 @@ func (v *Values) ResultBytes() ([]byte, bool) {
 	return v.Result, v.Result != nil
 }
 
-// A tool's JSON may repeat a name or hold half a surrogate pair, and an error
-// may hold any bytes.
-var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-
 // Decode reads a payload.
 func Decode[T Start | Payload | Values](payload []byte) (v T, err error) {
-	err = json.Unmarshal(payload, &v, lenient)
+	err = json.Unmarshal(payload, &v, text.AnyJSON)
 	return v, err
 }
 
@@ -153,7 +150,7 @@ func cut(text string, limit int) string {
 }
 
 func encode[T Start | Payload | string | []byte](v T) []byte {
-	b, err := json.Marshal(&v, lenient)
+	b, err := json.Marshal(&v, text.AnyJSON)
 	if err != nil {
 		panic(fmt.Sprintf("saga: a payload cannot be encoded: %v", err)) // later keeps times in range
 	}
@@ -195,7 +192,7 @@ func isValue(b []byte) bool {
 	}
 	// The payload adds a level of nesting, which counts towards the reader's limit.
 	const deep = 10000
-	return jsontext.Value(b).IsValid(lenient) && (len(b) < deep || jsontext.Value("["+string(b)+"]").IsValid(lenient))
+	return jsontext.Value(b).IsValid(text.AnyJSON) && (len(b) < deep || jsontext.Value("["+string(b)+"]").IsValid(text.AnyJSON))
 }
 
 func attachResult(e *chain.Entry, result []byte, digestOnly bool) {

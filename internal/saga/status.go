@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"github.com/sagalog/sagalog/internal/backoff"
 )
 
 // A Status says how far a saga has got, for a person.
@@ -129,7 +131,7 @@ func (s *State) Due() (due time.Time) {
 	for _, c := range s.active {
 		at := c.Expires
 		if resumes && c.Run.Step == Doubt && c.Run.Idempotent && c.Run.Count < MaxAttempts {
-			at = c.Run.Ended.Add(time.Second << c.Run.Count)
+			at = c.Run.Ended.Add(backoff.Pause(c.Run.Count, 2*time.Second, time.Hour))
 		} else if c.Run.Step != Waiting && c.Run.Step != Approved {
 			continue
 		}

@@ -5,6 +5,7 @@
 package store
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"iter"
@@ -203,4 +204,11 @@ func Stream[T any](push func(yield func(T) bool) error) iter.Seq2[T, error] {
 			yield(zero, err)
 		}
 	}
+}
+
+// Detach returns e with an input and a payload of its own.
+func Detach(e *chain.Entry) chain.Entry {
+	own := *e
+	own.Input, own.Payload = bytes.Clone(e.Input), bytes.Clone(e.Payload)
+	return own
 }

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sagalog/sagalog/internal/durable"
+	"github.com/sagalog/sagalog/internal/store/durable"
 )
 
 // ErrTaken is returned by [Add] for a name that has a token.

@@ -12,12 +12,14 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"os"
+	"os/user"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/sagalog/sagalog/internal/escape"
+	"github.com/sagalog/sagalog/internal/text"
 )
 
 // A Role says what a token may do.
@@ -67,10 +69,18 @@ func generate() string { return prefix + rand.Text() }
 const maxName = 128
 
 func checkName(name string) error {
-	odd := func(r rune) bool { return escape.Hidden(r) || r != ' ' && unicode.IsSpace(r) || r == utf8.RuneError }
+	odd := func(r rune) bool { return text.IsHidden(r) || r != ' ' && unicode.IsSpace(r) || r == utf8.RuneError }
 	if name == "" || len(name) > maxName || strings.ContainsFunc(name, odd) || strings.ContainsAny(name, `#"`) ||
 		strings.Join(strings.Fields(name), " ") != name {
 		return fmt.Errorf(`%.140q is not a name: use 1 to %d bytes of visible UTF-8 text, with single spaces and without # or "`, name, maxName)
 	}
 	return nil
+}
+
+// SystemUser returns the name under which a decision without a token is recorded.
+func SystemUser() string {
+	if u, err := user.Current(); err == nil && u.Username != "" {
+		return u.Username
+	}
+	return fmt.Sprintf("uid %d", os.Getuid()) // a container may have no name for it
 }

@@ -15,7 +15,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/sagalog/sagalog/internal/testenv"
+	"github.com/sagalog/sagalog/internal/test/testenv"
 )
 
 var fixtureHolders = map[string]Holder{

@@ -1,0 +1,50 @@
+package tree
+
+import (
+	"context"
+	"time"
+
+	"golang.org/x/mod/sumdb/tlog"
+
+	"github.com/sagalog/sagalog/internal/store"
+)
+
+// Patience is how long one request to an anchor may take.
+const Patience = 30 * time.Second
+
+// An Anchor keeps checkpoints where the database's owner cannot change them. It
+// is safe for concurrent use. The checkpoint of size 0, which anyone can copy
+// from a public key, counts as none.
+type Anchor interface {
+	// String names the anchor, without a secret.
+	String() string
+
+	// Newest returns the largest checkpoint of t, or none, in few requests. Its
+	// root is zero if the anchor only knows that it is not the database's.
+	Newest(ctx context.Context, t *Stored) (Checkpoint, error)
+
+	// Read returns all that the anchor holds. With an error, it returns what it
+	// had found until then.
+	Read(ctx context.Context, trees []*Stored) (Content, error)
+
+	// Publish adds c, a checkpoint of t. It can be repeated, and never takes
+	// anything away. held is the size that the anchor was last known to have.
+	Publish(ctx context.Context, t *Stored, c Checkpoint, held int64) error
+
+	// Inspect looks for what would let someone remove a checkpoint.
+	Inspect(ctx context.Context) ([]store.Check, error)
+}
+
+// Content is what an anchor holds.
+type Content struct {
+	Marks    []Mark
+	Ignored  int64    // files that none of the keys signed
+	Warnings []string // signs that someone has been at the anchor
+}
+
+// A Mark is a checkpoint whose signature was checked.
+type Mark struct {
+	Size int64
+	Root tlog.Hash // zero as for Newest
+	Tree int       // which of the trees
+}

@@ -1,0 +1,160 @@
+package tree
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"iter"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/sagalog/sagalog/internal/store"
+)
+
+// ConcurrentReads is how many files of an archive are read at a time.
+const ConcurrentReads = 16
+
+// Files is a place that stores named files, and may keep old versions of them.
+type Files interface {
+	String() string
+
+	// List yields every version of every file whose name starts with prefix. With
+	// a prefix they come in order of name, and the caller may want only the first.
+	List(ctx context.Context, prefix string) iter.Seq2[File, error]
+
+	// Get returns the bytes of a version, or nil if they are too many for a
+	// checkpoint. The zero Version is the current one.
+	Get(ctx context.Context, f File) ([]byte, error)
+
+	// Create stores a file whole and durably, or returns fs.ErrExist.
+	Create(ctx context.Context, name string, data []byte) error
+
+	Inspect(ctx context.Context) ([]store.Check, error)
+}
+
+// A File is one version of a file.
+type File struct {
+	Name, Version string
+	// Hidden says what keeps a plain read from finding these bytes, if anything does.
+	Hidden string
+}
+
+// Archive returns the anchor that keeps one file for each checkpoint.
+func Archive(f Files) Anchor { return archive{f} }
+
+type archive struct{ Files }
+
+func prefix(t *Stored) string { return fmt.Sprintf("%08x-", t.Key.KeyHash()) }
+
+// fileName sorts the largest checkpoint first. The root keeps a name from being
+// guessed and taken beforehand.
+func fileName(t *Stored, c Checkpoint) string {
+	const nines uint64 = 1e19 - 1
+	return fmt.Sprintf("%s%d-size%d-%x.checkpoint", prefix(t), nines-uint64(c.Size), c.Size, c.Root[:8])
+}
+
+func (a archive) Newest(ctx context.Context, t *Stored) (Checkpoint, error) {
+	for f, err := range a.List(ctx, prefix(t)) {
+		var data []byte
+		if err == nil {
+			data, err = a.Get(ctx, f)
+		}
+		if err != nil {
+			return Checkpoint{}, err
+		}
+		// The name must fit, or a copy of an old checkpoint could pass for the newest.
+		if c, err := Open(Plain(data), t.Key); err == nil && c.Size > 0 && f.Name == fileName(t, c) {
+			return c, nil
+		}
+	}
+	return Checkpoint{}, nil
+}
+
+// Read goes by what a file says, whatever its name.
+func (a archive) Read(ctx context.Context, trees []*Stored) (Content, error) {
+	var (
+		mu      sync.Mutex
+		content Content
+		hidden  = map[string][]string{}
+		listing error
+	)
+	g, reading := errgroup.WithContext(ctx)
+	g.SetLimit(ConcurrentReads)
+	for f, err := range a.List(reading, "") {
+		if listing = cmp.Or(err, reading.Err()); listing != nil {
+			break
+		}
+		g.Go(func() error {
+			data, err := a.Get(reading, f)
+			if err != nil {
+				return err
+			}
+			mark := markOf(Plain(data), trees)
+			mu.Lock()
+			defer mu.Unlock()
+			if mark.Size == 0 {
+				content.Ignored++
+				return nil
+			}
+			content.Marks = append(content.Marks, mark)
+			if f.Hidden != "" {
+				hidden[f.Hidden] = append(hidden[f.Hidden], f.Name)
+			}
+			return nil
+		})
+	}
+	err := cmp.Or(g.Wait(), listing)
+	for how, names := range hidden {
+		which := "checkpoint " + slices.Min(names) + " was"
+		if len(names) > 1 {
+			which = fmt.Sprintf("%d checkpoints, of which %s is the newest, were", len(names), slices.Min(names))
+		}
+		content.Warnings = append(content.Warnings, fmt.Sprintf("%s %s; the check used the original versions", which, how))
+	}
+	slices.Sort(content.Warnings)
+	if err == nil {
+		content.Warnings = append(content.Warnings, Weaknesses(ctx, a)...)
+	}
+	return content, err
+}
+
+// Weaknesses says what Inspect finds wrong, or why it cannot tell.
+func Weaknesses(ctx context.Context, a Anchor) (warnings []string) {
+	checks, err := a.Inspect(ctx)
+	if err != nil {
+		return []string{"cannot tell whether its checkpoints can be removed: " + err.Error()}
+	}
+	for _, c := range checks {
+		if !c.OK {
+			warnings = append(warnings, c.Detail)
+		}
+	}
+	return warnings
+}
+
+func markOf(signed []byte, trees []*Stored) Mark {
+	for i, t := range trees {
+		if c, err := Open(signed, t.Key); err == nil {
+			return Mark{c.Size, c.Root, i}
+		}
+	}
+	return Mark{}
+}
+
+func (a archive) Publish(ctx context.Context, t *Stored, c Checkpoint, _ int64) error {
+	name := fileName(t, c)
+	if err := a.Create(ctx, name, c.Note); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	// Signing is deterministic, so another sealer has written the same bytes.
+	data, err := a.Get(ctx, File{Name: name})
+	if err == nil && !bytes.Equal(Plain(data), c.Note) {
+		return fmt.Errorf("%s exists and is not that checkpoint; it is left alone, and the next checkpoint will have another name", name)
+	}
+	return err
+}

@@ -1,0 +1,80 @@
+package sagalog_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/sagalog/sagalog"
+	"github.com/sagalog/sagalog/internal/test/storetest"
+)
+
+var echo = sagalog.NewTool("echo", func(_ context.Context, n int) (int, error) { return n, nil }).
+	Undo(func(context.Context, int, int) error { return nil })
+
+// BenchmarkCall times the last tenth of the calls of a short and of a long saga.
+func BenchmarkCall(b *testing.B) {
+	for _, kind := range storetest.Kinds {
+		for _, length := range []int{10, 10_000} {
+			b.Run(fmt.Sprintf("%s/calls=%d", kind, length), func(b *testing.B) {
+				w := &watched{Store: storetest.New(b, kind).Store(b)}
+				j := storetest.Journal(b, w)
+				var spent time.Duration
+				var calls, inserts, reads int64
+				for id := 0; b.Loop(); id++ {
+					must(b, j.Run(b.Context(), fmt.Sprint(id), func(ctx context.Context) (err error) {
+						for n := 0; n < length && err == nil; n++ {
+							began, i, r := time.Now(), w.inserts.Load(), w.reads.Load()
+							if _, err = echo.Call(ctx, n); n >= length*9/10 {
+								spent, calls = spent+time.Since(began), calls+1
+								inserts, reads = inserts+w.inserts.Load()-i, reads+w.reads.Load()-r
+							}
+						}
+						return err
+					}))
+				}
+				b.ReportMetric(float64(spent.Nanoseconds())/float64(calls), "ns/op")
+				b.ReportMetric(float64(inserts)/float64(calls), "appends/op")
+				b.ReportMetric(float64(reads)/float64(calls), "reads/op")
+			})
+		}
+	}
+}
+
+// BenchmarkBesideFinishedSagas lists ten pending approvals, and polls with nothing due.
+func BenchmarkBesideFinishedSagas(b *testing.B) {
+	gated := echo.NeedsApproval(time.Hour)
+	for _, kind := range storetest.Kinds {
+		j, finished := storetest.New(b, kind).Journal(b), 0
+		for n := range 10 {
+			err := j.Run(b.Context(), fmt.Sprint("waiting-", n), func(ctx context.Context) error { _, err := gated.Call(ctx, n); return err })
+			if !errors.Is(err, sagalog.ErrWaiting) {
+				b.Fatal(err)
+			}
+		}
+		for _, size := range []int{100, 100_000} {
+			var agents errgroup.Group
+			for agents.SetLimit(256); finished < size; finished++ {
+				id := fmt.Sprintf("done-%07d", finished)
+				agents.Go(func() error { return j.Run(b.Context(), id, func(context.Context) error { return nil }) })
+			}
+			must(b, agents.Wait())
+			b.Run(fmt.Sprintf("%s/approvals/finished=%d", kind, size), func(b *testing.B) {
+				for b.Loop() {
+					if n := len(storetest.Collect(b, j.Approvals(b.Context()))); n != 10 {
+						b.Fatalf("%d approvals", n)
+					}
+				}
+			})
+			b.Run(fmt.Sprintf("%s/poll/finished=%d", kind, size), func(b *testing.B) {
+				for b.Loop() {
+					must(b, j.WorkOnce(b.Context()))
+				}
+			})
+		}
+	}
+}

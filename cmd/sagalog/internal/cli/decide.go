@@ -1,0 +1,119 @@
+package cli
+
+import (
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sagalog/sagalog/internal/engine"
+	"github.com/sagalog/sagalog/internal/saga"
+	"github.com/sagalog/sagalog/internal/text"
+	"github.com/sagalog/sagalog/internal/token"
+)
+
+func (a *app) decideCommand(approve bool) *cobra.Command {
+	var reason string
+	cmd := &cobra.Command{
+		Use:   "reject SAGA SEQ",
+		Short: "Keep a waiting call from running",
+		Long: `Reject a call that waits for approval, in the name of the system user. Its saga
+is then undone, by the program that has its tools. In the MCP proxy, only the call
+is refused.`,
+		Example: `  sagalog reject order-42 4 --reason "wrong account"`,
+	}
+	if approve {
+		cmd = &cobra.Command{
+			Use:   "approve SAGA SEQ",
+			Short: "Let a waiting call run, once",
+			Long: `Approve a call, in the name of the system user, for exactly the input that
+"sagalog approvals" shows. The program that runs its saga then makes the call.`,
+			Example: `  sagalog approve order-42 4 --reason "checked with the customer"`,
+		}
+	}
+	cmd.GroupID, cmd.Args, cmd.ValidArgsFunction = groupAct, argCount(2, 2), a.completeSaga
+	cmd.Flags().StringVar(&reason, "reason", "", "why, for the record")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		seq, err := parseSeq(cmd, args[1])
+		if err != nil {
+			return err
+		}
+		return a.withSaga(cmd.Context(), readWrite, args[0], func(s *engine.Saga) error {
+			c, err := s.Decide(cmd.Context(), seq, approve, token.SystemUser(), reason)
+			switch {
+			case errors.Is(err, saga.ErrNoCall):
+				return withHint(err, "`sagalog approvals` lists the calls that wait, each with its seq.")
+			case err != nil:
+				return err
+			case approve:
+				a.out.Printf("Approved call %d (%s) as %s. It may run once, until %s.\n",
+					seq, text.Escape(c.Tool), text.Escape(c.Decision.By), c.Expires.Format(time.RFC3339))
+			default:
+				a.out.Printf("Rejected call %d (%s) as %s.\n", seq, text.Escape(c.Tool), text.Escape(c.Decision.By))
+				if s.Report().Pending() {
+					a.out.Printf("The program that has the saga's tools will undo it.\n")
+				}
+			}
+			return nil
+		})
+	}
+	return cmd
+}
+
+func (a *app) resolveCommand() *cobra.Command {
+	var (
+		r      saga.Resolution
+		result string
+		claims = map[saga.Claim]*bool{saga.Happened: new(bool), saga.DidNot: new(bool), saga.UndoneByHand: new(bool)}
+	)
+	cmd := &cobra.Command{
+		Use:     "resolve SAGA SEQ (--happened [--result JSON] | --did-not | --undone)",
+		GroupID: groupAct,
+		Short:   "Say whether a call or an undo in doubt happened",
+		Long: `Record what you have found out about a call, or an undo, that timed out or was
+interrupted. Look first in the system that it was sent to. "sagalog show" gives
+the SEQ.
+
+After --happened, the saga goes on, and a replay or an undo of the call gets the
+result that you give. After --did-not, it may be run again. --undone records that
+you have dealt with a call that an undo left behind.`,
+		Example: `  sagalog resolve order-42 2 --happened --result '{"id":"ch_91"}'
+  sagalog resolve order-42 2 --did-not --reason "not in the bank's log"`,
+		Args:              argCount(2, 2),
+		ValidArgsFunction: a.completeSaga,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			seq, err := parseSeq(cmd, args[1])
+			if err != nil {
+				return err
+			}
+			given := 0
+			for claim, set := range claims {
+				if *set {
+					r.Claim = claim
+					given++
+				}
+			}
+			if given != 1 {
+				return usageError(cmd, "give one of --happened, --did-not and --undone")
+			}
+			if r.By = token.SystemUser(); cmd.Flags().Changed("result") {
+				r.Result = append([]byte{}, strings.TrimSpace(result)...)
+			}
+			return a.withSaga(cmd.Context(), readWrite, args[0], func(s *engine.Saga) error {
+				if err := s.Resolve(cmd.Context(), seq, r); err != nil {
+					return err
+				}
+				a.out.Printf("Recorded as %s. The saga is now %s.\n", text.Escape(r.By), s.Report().Status)
+				return nil
+			})
+		},
+	}
+	flags := cmd.Flags()
+	flags.BoolVar(claims[saga.Happened], "happened", false, "it had its effect")
+	flags.StringVar(&result, "result", "", "with --happened: the result of the call, as `JSON`")
+	flags.BoolVar(claims[saga.DidNot], "did-not", false, "it had no effect")
+	flags.BoolVar(claims[saga.UndoneByHand], "undone", false, "the call has been undone, or accepted, by hand")
+	flags.StringVar(&r.Reason, "reason", "", "how you know, for the record")
+	return cmd
+}

@@ -1,0 +1,162 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/sagalog/sagalog"
+	"github.com/sagalog/sagalog/chain"
+	"github.com/sagalog/sagalog/cmd/sagalog/internal/importer"
+	"github.com/sagalog/sagalog/internal/text"
+)
+
+func (a *app) importCommand() *cobra.Command {
+	var from, zone string
+	cmd := &cobra.Command{
+		Use:     "import FILE...",
+		GroupID: groupRecord,
+		Short:   "Add sagas from exports, or from Sagacity's table",
+		Long: `Add sagas from another journal, with their hashes and times. FILE may be - for
+standard input.
+
+Everything is read first, and if any of it cannot be read nothing is imported. A
+saga is taken whole or not at all. One that is damaged, or differs from the one
+here, is refused with exit code 1 while the others are imported. Entries that are
+already here are skipped, so it is safe to run again.`,
+		Example: `  sagalog import order-42.jsonl
+  sagalog import --from-sagacity postgres://app@db.example/shop --zone Europe/Berlin`,
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			switch {
+			case (from == "") == (len(paths) == 0):
+				return usageError(cmd, "give either files or --from-sagacity URL")
+			case zone != "" && from == "":
+				return usageError(cmd, "--zone goes with --from-sagacity; the times in a file carry their zone")
+			}
+			s, err := importer.NewSpool()
+			if err != nil {
+				return err
+			}
+			defer s.Close()
+			if from != "" {
+				err = a.spoolSagacity(cmd.Context(), s, from, zone)
+			} else {
+				err = a.spoolFiles(cmd.Context(), s, paths)
+			}
+			if err != nil {
+				return withHint(err, "Nothing was imported.")
+			}
+			return a.withJournal(cmd.Context(), readWrite, func(j *sagalog.Journal) error {
+				return a.importSpool(cmd.Context(), j, s)
+			})
+		},
+	}
+	cmd.Flags().StringVar(&from, "from-sagacity", "", "read the table side_effect_journal at this postgres:// `URL`")
+	cmd.Flags().StringVar(&zone, "zone", "", "the time `zone` of the JVM that wrote that table, such as Europe/Berlin (default UTC)")
+	return cmd
+}
+
+func (a *app) spoolSagacity(ctx context.Context, s *importer.Spool, url, zoneName string) (err error) {
+	var zone *time.Location
+	if zoneName != "" {
+		if zone, err = importer.ParseZone(zoneName); err != nil {
+			return err
+		}
+	}
+	warning, err := importer.ReadSagacity(ctx, url, zone, s.Add)
+	if warning != "" {
+		a.warn(warning)
+	}
+	return err
+}
+
+// An importTally is what became of the sagas so far.
+type importTally struct {
+	mu                      sync.Mutex
+	seen                    int64 // entries
+	entries, sagas, skipped int
+	findings                []chain.Finding
+	invalid                 []error // sagas that are intact and break a limit
+}
+
+// note returns the error if it should stop the import.
+func (t *importTally) note(added int, err error) error {
+	f, damaged := errors.AsType[*chain.Finding](err)
+	switch {
+	case damaged:
+		t.findings = append(t.findings, *f)
+	case errors.Is(err, chain.ErrInvalid), errors.Is(err, sagalog.ErrErased):
+		t.invalid = append(t.invalid, err)
+	case err != nil:
+		return err
+	case added == 0:
+		t.skipped++
+	default:
+		t.entries += added
+		t.sagas++
+	}
+	return nil
+}
+
+func (a *app) importSpool(ctx context.Context, j *sagalog.Journal, s *importer.Spool) error {
+	var t importTally
+	err := a.importSagas(ctx, j, s, &t)
+
+	a.out.Printf("Imported %s in %s into %s.\n", entries(t.entries), sagas(t.sagas), a.journalName())
+	if t.skipped > 0 {
+		a.out.Printf("Skipped %s already there.\n", text.Count(t.skipped, "saga that was", "sagas that were"))
+	}
+	if err != nil {
+		err = withHint(err, "Run it again to import the rest: what is already there is skipped.")
+	}
+	if len(t.findings) > 0 {
+		a.out.Printf("%s %s:\n", a.out.paint(red, "REFUSED"), sagas(len(t.findings)))
+		slices.SortFunc(t.findings, func(x, y chain.Finding) int { return strings.Compare(x.SagaID, y.SagaID) })
+		a.printFindings(t.findings)
+	}
+	return a.conclude(t.findings, errors.Join(append(t.invalid, err)...))
+}
+
+// importSagas imports many sagas at once, so that they share commits, up to a
+// bound on the memory that they hold.
+func (a *app) importSagas(ctx context.Context, j *sagalog.Journal, s *importer.Spool, t *importTally) error {
+	const room, overhead = 32 << 20, 512
+	memory := semaphore.NewWeighted(room)
+	update, wipe := a.err.progress("importing")
+	defer wipe()
+	g, ctx := errgroup.WithContext(ctx)
+	g.SetLimit(512)
+	for saga, err := range s.Sagas(ctx, true) {
+		var size int64
+		for _, e := range saga.Entries {
+			size = min(size+int64(len(e.Input)+len(e.Payload)+overhead), room)
+		}
+		if err == nil {
+			err = memory.Acquire(ctx, size)
+		}
+		if err != nil {
+			g.Go(func() error { return err }) // a failed import has come first, and wins
+			break
+		}
+		g.Go(func() error {
+			defer memory.Release(size)
+			added, err := j.Import(ctx, saga.Entries)
+			if saga.Finding != nil {
+				err = saga.Finding
+			}
+			t.mu.Lock()
+			defer t.mu.Unlock()
+			t.seen += saga.Count
+			update(t.seen, s.Len())
+			return t.note(added, err)
+		})
+	}
+	return g.Wait()
+}

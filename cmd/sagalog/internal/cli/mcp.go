@@ -1,0 +1,131 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sagalog/sagalog/cmd/sagalog/internal/mcp"
+	"github.com/sagalog/sagalog/cmd/sagalog/internal/mcp/mcpwire"
+	"github.com/sagalog/sagalog/internal/engine"
+	"github.com/sagalog/sagalog/internal/policy"
+	"github.com/sagalog/sagalog/internal/store/pgurl"
+	"github.com/sagalog/sagalog/internal/text"
+)
+
+func (a *app) proxyCommands() []*cobra.Command {
+	return []*cobra.Command{a.mcpCommand(), a.policyCommand()}
+}
+
+func (a *app) mcpCommand() *cobra.Command {
+	var server mcpServer
+	config := mcp.Config{Wait: 45 * time.Second, Command: a.commandLine, Say: a.say}
+	cmd := &cobra.Command{
+		Use:     "mcp [flags] -- CMD...",
+		GroupID: groupServe,
+		Short:   "Record, gate and undo the tool calls of an MCP server",
+		Long: `Stand between an MCP client and the stdio server that CMD runs. Put this in the
+client's settings in the place of CMD. Every tool call is recorded before it
+runs, and nothing else changes unless a preset, a policy or a glob says so.
+
+The exit code is the server's, or 2 if the proxy could not do its part.`,
+		Example: `  sagalog mcp --preset filesystem -- npx -y @modelcontextprotocol/server-filesystem ~/notes
+  sagalog mcp --approve 'create_*' --deny 'delete_*' -- npx -y @modelcontextprotocol/server-memory`,
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if server.command = args; len(args) == 0 {
+				return usageError(cmd, "the server's command is missing: "+cmd.UseLine())
+			} else if cmd.Flags().Changed("saga") && !engine.PossibleID(config.Saga) {
+				return usageError(cmd, "--saga takes one line of text, of at most 512 bytes")
+			} else if config.Policy, config.Label, err = server.load(cmd); err != nil {
+				return err
+			}
+			// A client that has gone must not end this process before the outcomes are recorded.
+			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+			return a.withEngine(cmd.Context(), readWrite, func(e *engine.Engine) error {
+				child, err := mcpwire.Start(args, mcp.Environment(os.Environ()), a.err.file)
+				if err != nil {
+					return err
+				}
+				config.Engine = e
+				code, err := mcp.Run(cmd.Context(), config, child, a.stdin, a.out.file)
+				if err == nil && code != 0 {
+					return exitCode(code)
+				}
+				return err
+			})
+		},
+	}
+	server.addFlags(cmd)
+	flags := cmd.Flags()
+	flags.SetInterspersed(false)
+	flags.StringVar(&config.Saga, "saga", "", "record in the saga with this `ID`, and leave it open (default a new one for this process)")
+	flags.StringSliceVar(&server.policy.Approve, "approve", nil, "hold the tools that match this `GLOB` for approval; can be repeated")
+	flags.StringSliceVar(&server.policy.Deny, "deny", nil, "refuse the tools that match this `GLOB`; can be repeated")
+	flags.Var((*period)(&config.Wait), "wait", "hold a call this long for approval, then answer that it is pending")
+	return cmd
+}
+
+// An mcpServer is what a command line says of a server.
+type mcpServer struct {
+	command []string
+	policy  policy.Sources
+	label   string
+}
+
+func (s *mcpServer) addFlags(cmd *cobra.Command) {
+	policyFlags(cmd, &s.policy)
+	cmd.Flags().StringVar(&s.label, "label", "", "the `NAME` of the server in the journal (default the policy's, else after CMD)")
+}
+
+func (s *mcpServer) load(cmd *cobra.Command) (_ *policy.Policy, label string, _ error) {
+	for _, name := range []string{"preset", "policy", "approve", "deny", "label"} {
+		// An unset variable in a script must not lift a guard.
+		if f := cmd.Flags().Lookup(name); f != nil && f.Changed && (f.Value.String() == "" || f.Value.String() == "[]") {
+			return nil, "", usageError(cmd, "--"+name+" is empty")
+		}
+	}
+	p, err := policy.Load(s.policy)
+	if err != nil {
+		return nil, "", err
+	} else if s.label != "" && !engine.PossibleID(s.label) {
+		return nil, "", usageError(cmd, "--label takes one line of text, of at most 512 bytes")
+	} else if label = cmp.Or(s.label, p.Server); len(s.command) > 0 {
+		label = cmp.Or(label, mcp.Label(s.command))
+		p.Conceal(mcp.Secrets(s.command, os.Environ()))
+	}
+	return p, label, nil
+}
+
+// say writes a line of the proxy's own among those of the server.
+func (a *app) say(message string) {
+	a.err.Printf("sagalog: %s\n", safe(message))
+	_ = a.err.Flush()
+}
+
+var plainWord = regexp.MustCompile(`^[\w./:@%+,-]+$`)
+
+// commandLine writes a sagalog command on this journal, for a shell. A URL is
+// left out, since it may hold a password.
+func (a *app) commandLine(args ...string) string {
+	words := []string{"sagalog"}
+	if place, _ := a.location(); cmp.Or(a.db, os.Getenv("SAGALOG_DB")) != "" && !pgurl.Is(place) {
+		if absolute, err := filepath.Abs(place); err == nil {
+			args = append(args[:len(args):len(args)], "--db", absolute)
+		}
+	}
+	for _, arg := range args {
+		if arg = text.Escape(arg); !plainWord.MatchString(arg) {
+			arg = fmt.Sprintf("'%s'", strings.ReplaceAll(arg, "'", `'\''`))
+		}
+		words = append(words, arg)
+	}
+	return strings.Join(words, " ")
+}

@@ -1,0 +1,143 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sagalog/sagalog"
+	"github.com/sagalog/sagalog/internal/store"
+	"github.com/sagalog/sagalog/internal/store/pgurl"
+	"github.com/sagalog/sagalog/internal/text"
+	"github.com/sagalog/sagalog/postgres"
+	"github.com/sagalog/sagalog/sqlite"
+)
+
+// An access says whether a command may create and migrate the journal.
+type access bool
+
+const (
+	readOnly  access = false
+	readWrite access = true
+)
+
+// connectionString matches another kind of URL, a mistyped one, and libpq's keywords.
+var connectionString = regexp.MustCompile(`://|^(?i:postgres(ql)?):|^[^/\\]{2,}:.*@|^host=|dbname=|password=`)
+
+// location returns the path or the URL of the journal.
+func (a *app) location() (string, error) {
+	place := cmp.Or(a.db, os.Getenv("SAGALOG_DB"))
+	switch {
+	case pgurl.Is(place):
+		return place, nil
+	case connectionString.MatchString(place):
+		// Taken for a path, it would become a file named after a password.
+		return "", errors.New("--db or SAGALOG_DB must be a file path, or a URL that starts with postgres://")
+	case strings.HasPrefix(place, "~/"): // no shell expands it in --db=~/x, or in a client's settings
+		home, err := os.UserHomeDir()
+		return filepath.Join(home, place[2:]), err
+	case place != "":
+		return place, nil
+	}
+	config, err := os.UserConfigDir()
+	if err != nil {
+		return "", withHint(err, "Name the journal with --db or SAGALOG_DB.")
+	}
+	return filepath.Join(config, "sagalog", "journal.db"), nil
+}
+
+// journalName says which journal is meant, without a password.
+func (a *app) journalName() string {
+	place, _ := a.location() // the journal is open, so this has worked
+	if pgurl.Is(place) {
+		config, _ := pgurl.Parse(place)
+		place = pgurl.Name(config)
+	}
+	return text.Escape(place)
+}
+
+func (a *app) openStore(ctx context.Context, mode access) (sagalog.Store, error) {
+	place, err := a.location()
+	if err != nil {
+		return nil, err
+	}
+	open := map[access]func(context.Context, string) (sagalog.Store, error){readWrite: sqlite.Open, readOnly: sqlite.OpenReadOnly}
+	if pgurl.Is(place) {
+		open[readWrite], open[readOnly] = postgres.Open, postgres.OpenReadOnly
+	}
+	s, err := open[mode](ctx, place)
+	switch {
+	case errors.Is(err, store.ErrNoJournal):
+		return nil, withHint(err, "Name the journal with --db or SAGALOG_DB, or start one with `sagalog append` or `sagalog migrate`.")
+	case errors.Is(err, store.ErrUnavailable):
+		return nil, withHint(err, "Check that the server is running, and the host and port in --db or SAGALOG_DB.")
+	}
+	return s, err
+}
+
+// withStore runs fn on the store and closes it.
+func (a *app) withStore(ctx context.Context, mode access, fn func(sagalog.Store) error) error {
+	s, err := a.openStore(ctx, mode)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(fn(s), s.Close())
+}
+
+// withJournal runs fn on the journal and closes it.
+func (a *app) withJournal(ctx context.Context, mode access, fn func(*sagalog.Journal) error) error {
+	s, err := a.openStore(ctx, mode)
+	if err != nil {
+		return err
+	}
+	j := sagalog.New(s, sagalog.WithLogger(a.logger(slog.LevelWarn)))
+	return cmp.Or(fn(j), j.Close())
+}
+
+// logger writes to standard error. The text handler quotes control characters.
+func (a *app) logger(level slog.Level) *slog.Logger {
+	return slog.New(slog.NewTextHandler(a.err.file, &slog.HandlerOptions{Level: level}))
+}
+
+// completeSaga offers the ids of recent sagas to the shell.
+func (a *app) completeSaga(cmd *cobra.Command, _ []string, prefix string) (ids []string, _ cobra.ShellCompDirective) {
+	ctx, cancel := context.WithTimeout(cmd.Context(), 2*time.Second)
+	defer cancel()
+	_ = a.withJournal(ctx, readOnly, func(j *sagalog.Journal) error { // a shell has no place for an error
+		for s, err := range j.Sagas(ctx, sagalog.Filter{Contains: prefix}) {
+			if err != nil || len(ids) == 100 {
+				break
+			}
+			// Some shells expand what they are offered.
+			if strings.HasPrefix(s.SagaID, prefix) && text.Escape(s.SagaID) == s.SagaID && !strings.ContainsAny(s.SagaID, "$`<>()\\") {
+				ids = append(ids, s.SagaID)
+			}
+		}
+		return nil
+	})
+	return ids, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
+}
+
+// openInput opens a file, or standard input for "-", and returns its name.
+func (a *app) openInput(path string) (*os.File, string, error) {
+	if path == "-" {
+		return a.stdin, "standard input", nil
+	}
+	if pgurl.Is(path) {
+		return nil, "", errors.New("a URL is not a file: name a journal with --db, and Sagacity's table with import --from-sagacity")
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, path, fmt.Errorf("%s: %w", path, errors.Unwrap(err))
+	}
+	return f, path, nil
+}

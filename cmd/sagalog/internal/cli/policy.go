@@ -1,0 +1,96 @@
+package cli
+
+import (
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sagalog/sagalog/cmd/sagalog/internal/mcp"
+	"github.com/sagalog/sagalog/cmd/sagalog/internal/mcp/mcpwire"
+	"github.com/sagalog/sagalog/internal/policy"
+	"github.com/sagalog/sagalog/internal/text"
+)
+
+func (a *app) policyCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "policy",
+		GroupID: groupSetUp,
+		Short:   "Print, draft and check policies",
+		Long:    "A policy says which calls are refused or held, what of them is hidden, and how they are undone.",
+		Example: `  sagalog policy preset memory > policy.yaml
+  sagalog policy check policy.yaml`,
+		Args: argCount(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(a.presetCommand(), a.draftCommand(), a.checkPolicyCommand())
+	return cmd
+}
+
+func (a *app) presetCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:       "preset [NAME]",
+		Short:     "Print a built-in policy, or list them",
+		Example:   "  sagalog policy preset filesystem > policy.yaml",
+		Args:      argCount(0, 1),
+		ValidArgs: policy.Presets(),
+		RunE: func(_ *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				a.out.Printf("%s\n", strings.Join(policy.Presets(), "\n"))
+				return nil
+			}
+			text, err := policy.Preset(args[0])
+			a.out.Printf("%s", text)
+			return err
+		},
+	}
+}
+
+func (a *app) draftCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "draft -- CMD...",
+		Short: "Draft a policy from the tools of an MCP server",
+		Long: `Run the server, list its tools, and print a policy for you to correct. It holds
+for approval each tool that the server does not call read-only.`,
+		Example: "  sagalog policy draft -- npx -y @modelcontextprotocol/server-memory > policy.yaml",
+		Args:    argCount(1, -1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			client, err := mcpwire.Connect(cmd.Context(), args, mcp.Environment(os.Environ()), a.err.file)
+			if err != nil {
+				return err
+			}
+			defer client.Close(cmd.Context())
+			tools, err := client.Tools(cmd.Context())
+			if err == nil {
+				a.out.Printf("%s", policy.Draft(mcp.Label(args), tools))
+			}
+			return err
+		},
+	}
+	cmd.Flags().SetInterspersed(false)
+	return cmd
+}
+
+func (a *app) checkPolicyCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "check FILE",
+		Short:   "Read a policy, and print its rules and its digest",
+		Example: "  sagalog policy check policy.yaml",
+		Args:    argCount(1, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if args[0] == "" {
+				return usageError(cmd, "FILE is empty")
+			}
+			// It judges no call, so any key will do, and none need be made.
+			p, err := policy.Load(policy.Sources{File: args[0], Key: func() ([]byte, error) { return make([]byte, 32), nil }})
+			if err != nil {
+				return err
+			}
+			for _, line := range p.Summary() {
+				a.out.Printf("%s  %s\n", a.out.paint(bold, text.Escape(line[0])), text.Escape(line[1]))
+			}
+			a.out.Printf("%s %s\n", a.out.paint(faint, "digest"), p.Digest)
+			return nil
+		},
+	}
+}

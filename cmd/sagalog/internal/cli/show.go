@@ -1,0 +1,180 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sagalog/sagalog"
+	"github.com/sagalog/sagalog/chain"
+	"github.com/sagalog/sagalog/internal/engine"
+	"github.com/sagalog/sagalog/internal/saga"
+	"github.com/sagalog/sagalog/internal/text"
+)
+
+func (a *app) showCommand() *cobra.Command {
+	var full bool
+	cmd := &cobra.Command{
+		Use:     "show SAGA",
+		GroupID: groupRecord,
+		Short:   "Show one saga as a timeline",
+		Long: `Show the status of one saga, and its entries in order. A call that needs a look
+is marked: one without an outcome, waiting, in doubt, or left behind by an undo.
+So is the place where the chain breaks, and the exit code is then 1. For the
+entries as JSON, use export.`,
+		Example: `  sagalog show order-42
+  sagalog show order-42 --full | less`,
+		Args:              argCount(1, 1),
+		ValidArgsFunction: a.completeSaga,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return a.withEngine(cmd.Context(), readOnly, func(e *engine.Engine) error {
+				return a.show(cmd.Context(), e, args[0], full)
+			})
+		},
+	}
+	cmd.Flags().BoolVar(&full, "full", false, "print inputs and payloads whole, as they are recorded")
+	return cmd
+}
+
+// An overview is what must be known of a saga before its first line is printed.
+type overview struct {
+	count   int
+	status  saga.Status
+	flags   map[int64]saga.Flag
+	finding *chain.Finding
+	illegal error
+}
+
+func readOverview(ctx context.Context, en *engine.Engine, id string) (*overview, error) {
+	var (
+		o     overview
+		head  chain.Head
+		story saga.Timeline
+	)
+	for e, err := range en.Entries(ctx, id) {
+		f, malformed := errors.AsType[*chain.Finding](err)
+		if err != nil && !malformed {
+			return nil, err
+		}
+		if !malformed {
+			o.count++
+			story.Add(&e)
+			f = head.Check(&e)
+		}
+		if o.finding == nil {
+			o.finding = f
+		}
+	}
+	journalID, err := en.Store.JournalID(ctx)
+	o.status, o.flags, o.illegal = story.Status(journalID, en.Now()), story.Flags(en.Now()), story.Err()
+	if o.finding != nil {
+		o.status = saga.StatusDamaged
+	}
+	return &o, err
+}
+
+// show reads the saga twice, so that it holds no more than a page of it.
+func (a *app) show(ctx context.Context, en *engine.Engine, id string, full bool) error {
+	o, err := readOverview(ctx, en, id)
+	if err != nil {
+		return err
+	}
+	a.out.Printf("%s  %s, %s\n", a.out.paint(bold, text.Escape(id)), a.out.paint(statusStyles[sagalog.Status(o.status)], string(o.status)), entries(o.count))
+
+	p := timelinePrinter{out: a.out, overview: o, full: full}
+	left := o.count
+	for e, err := range en.Entries(ctx, id) {
+		if left--; left < 0 {
+			break
+		} else if err != nil {
+			return err
+		}
+		p.print(&e)
+	}
+
+	if o.finding != nil {
+		a.out.Printf("\n%s %s.\n", a.out.paint(red, "TAMPERED:"), text.Escape(o.finding.Message))
+		return exitFinding
+	} else if o.illegal != nil {
+		a.out.Printf("\n%s\n", a.out.paint(red, text.Escape(o.illegal.Error())+"."))
+		return nil
+	}
+	for _, advice := range o.advice() {
+		a.out.Printf("\n%s\n", a.out.paint(yellow, advice))
+	}
+	return nil
+}
+
+// advice says what the flags mean, and what can be done about them here.
+func (o *overview) advice() (lines []string) {
+	n := map[saga.Flag]int{}
+	for _, flag := range o.flags {
+		n[flag]++
+	}
+	say := func(calls int, one, many, what, remedy string) {
+		if o.status == saga.StatusRecorded {
+			remedy = ""
+		}
+		if calls > 0 {
+			lines = append(lines, text.Count(calls, one, many)+what+remedy)
+		}
+	}
+	say(n[saga.FlagNoOutcome], "call has no outcome: its tool", "calls have no outcome: their tools", " may or may not have run.", "")
+	say(n[saga.FlagWaiting], "call waits", "calls wait", " for approval.", " `sagalog approvals` shows what would run.")
+	say(n[saga.FlagInDoubt]+n[saga.FlagUndoInDoubt], "call or undo is", "calls or undos are", " in doubt.", " Find out what happened, and record it with `sagalog resolve`.")
+	say(n[saga.FlagLeftBehind], "call was", "calls were", " left behind.", " `sagalog undo` tries again, and `sagalog resolve --undone` records a repair by hand.")
+	return lines
+}
+
+type timelinePrinter struct {
+	out      *terminal
+	overview *overview
+	full     bool
+	story    saga.Timeline
+	day      string
+	broken   bool
+}
+
+var phaseStyles = map[string]style{
+	saga.PhaseExecuted: green, saga.PhaseApproved: green, saga.PhaseCompleted: green,
+	saga.PhaseAborted: cyan, saga.PhaseUndoRequested: cyan, saga.PhaseUndone: cyan, saga.PhaseAwaiting: yellow,
+	saga.PhaseFailed: red, saga.PhaseUndoFailed: red, saga.PhaseRejected: red, saga.PhaseRefused: red, saga.PhaseInDoubt: red,
+}
+
+func (p *timelinePrinter) print(e *sagalog.Entry) {
+	out := p.out
+	if day := e.Time.Format(time.DateOnly); day != p.day {
+		p.day = day
+		out.Printf("\n%s\n", out.paint(faint, day+" (UTC)"))
+	}
+	if f := p.overview.finding; f != nil && !p.broken && e.Seq >= f.Seq {
+		p.broken = true
+		out.Printf("%s\n", out.paint(red, "   !! the chain breaks here, and what follows cannot be trusted"))
+	}
+
+	line := p.story.Add(e)
+	columns := []string{out.paint(faint, e.Time.Format("15:04:05.000")), out.paint(phaseStyles[e.Phase], fmt.Sprintf("%-8s", text.Escape(e.Phase)))}
+	if e.ToolName != "" {
+		columns = append(columns, out.paint(bold, text.Escape(e.ToolName)))
+	}
+	if took := line.Took.Round(10 * time.Microsecond); took > 0 {
+		columns = append(columns, out.paint(faint, fmt.Sprintf("call %d, %s", line.Call, took)))
+	} else if line.Call != 0 {
+		columns = append(columns, out.paint(faint, fmt.Sprintf("call %d", line.Call)))
+	} else if flag := p.overview.flags[e.Seq]; flag != "" {
+		columns = append(columns, out.paint(yellow, "<- "+strings.ToUpper(string(flag))))
+	}
+	out.Printf("%5d  %s\n", e.Seq, strings.TrimRight(strings.Join(columns, "  "), " "))
+
+	width := out.width() - 36
+	if p.full {
+		width, line.Understood = chain.MaxData, false
+	}
+	for _, fact := range saga.Facts(e, line) {
+		out.Printf("         %s %s\n", out.paint(faint, fmt.Sprintf("%-7s", fact.Label)), text.Preview(fact.Text, width))
+	}
+}

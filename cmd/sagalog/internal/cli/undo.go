@@ -1,0 +1,233 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sagalog/sagalog/cmd/sagalog/internal/mcp"
+	"github.com/sagalog/sagalog/cmd/sagalog/internal/mcp/mcpwire"
+	"github.com/sagalog/sagalog/internal/engine"
+	"github.com/sagalog/sagalog/internal/policy"
+	"github.com/sagalog/sagalog/internal/saga"
+	"github.com/sagalog/sagalog/internal/text"
+	"github.com/sagalog/sagalog/internal/token"
+)
+
+// An undoJob is one run of the undo command.
+type undoJob struct {
+	*app
+	request saga.UndoRequest
+	wait    time.Duration
+	server  mcpServer
+
+	saga   *engine.Saga
+	policy *policy.Policy
+	label  string
+}
+
+func (a *app) undoCommand() *cobra.Command {
+	var dryRun bool
+	u := &undoJob{app: a}
+	cmd := &cobra.Command{
+		Use:     "undo SAGA [flags] [-- CMD...]",
+		GroupID: groupAct,
+		Short:   "Undo a saga, newest call first",
+		Long: `Undo a saga, also one that is completed. With the command of an MCP server and
+its preset or policy, this runs the server and undoes its calls at once. Without,
+it records the request, for the proxy or the worker that has the tools.
+
+What has changed since its call is left alone, unless you add --force. Asking
+again is safe, and retries only what was left.
+
+Exit codes: 0 all is undone, 1 something is left behind, 3 not done yet.`,
+		Example: `  sagalog undo order-42 --dry-run
+  sagalog undo order-42 --reason "customer cancelled" --wait 1m
+  sagalog undo tidy-notes --preset filesystem -- npx -y @modelcontextprotocol/server-filesystem ~/notes`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if dash := cmd.ArgsLenAtDash(); dash > 0 {
+				args, u.server.command = args[:dash], args[dash:]
+			}
+			return argCount(1, 1)(cmd, args)
+		},
+		ValidArgsFunction: a.completeSaga,
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			u.request.By = token.SystemUser()
+			if u.policy, u.label, err = u.server.load(cmd); err != nil {
+				return err
+			}
+			return a.withSaga(cmd.Context(), access(!dryRun), args[0], func(s *engine.Saga) error {
+				u.saga = s
+				plan, err := s.Preview(u.request)
+				if err != nil {
+					return err
+				} else if dryRun {
+					return u.printPlan(cmd.Context(), plan)
+				}
+				return u.run(cmd.Context(), plan)
+			})
+		},
+	}
+	u.server.addFlags(cmd)
+	flags := cmd.Flags()
+	flags.BoolVar(&dryRun, "dry-run", false, "show the plan, and do nothing")
+	flags.Int64Var(&u.request.To, "to", 0, "keep the calls that ran at or before this `SEQ`")
+	flags.BoolVar(&u.request.Force, "force", false, "undo also what has been changed since the call")
+	flags.StringVar(&u.request.Reason, "reason", "", "why, for the record")
+	flags.Var((*period)(&u.wait), "wait", "wait this long for a proxy or a worker to finish")
+	return cmd
+}
+
+func (u *undoJob) call(seq int64) (c saga.Call) {
+	u.saga.View(func(st *saga.State) { c, _ = st.Call(seq) })
+	return c
+}
+
+// pendingLabels returns the servers whose undos have yet to run; "" is a program's own tools.
+func (u *undoJob) pendingLabels(r saga.Report) (labels []string) {
+	for _, l := range r.Left {
+		if label := u.call(l.Seq).Server; l.Why == saga.WhyPending && !slices.Contains(labels, label) {
+			labels = append(labels, label)
+		}
+	}
+	return labels
+}
+
+// printPlan shows with each call its input and, given the policy, the calls that would undo it.
+func (u *undoJob) printPlan(ctx context.Context, plan saga.Report) error {
+	for _, l := range plan.Left {
+		c := u.call(l.Seq)
+		recorded, err := u.saga.Recorded(ctx, c)
+		if err != nil {
+			return err
+		}
+		var calls []policy.ToolCall
+		if l.Why == saga.WhyPending && u.policy.Digest != "" && c.Server == u.label {
+			if steps, err := u.policy.Plan(c.Tool, recorded); err != nil {
+				l.Why, l.Detail = saga.WhyNoUndo, err.Error()
+			} else {
+				calls = steps.Calls
+			}
+		}
+		u.printLeftover(l, "would undo")
+		u.printDetail("input", recorded.Input)
+		for _, step := range calls {
+			u.printDetail("by "+step.Tool, step.Args)
+		}
+	}
+	u.out.Printf("This was a dry run: nothing was recorded or undone.\n")
+	return nil
+}
+
+func (u *undoJob) run(ctx context.Context, plan saga.Report) error {
+	var err error
+	switch labels := u.pendingLabels(plan); {
+	case len(u.server.command) == 0 || labels == nil:
+		err = u.saga.RequestUndo(ctx, u.request)
+	case slices.Equal(labels, []string{""}):
+		return errors.New("the calls to undo are not those of an MCP server; leave its command out")
+	case u.policy.Digest == "":
+		return withHint(errors.New("the undo needs --preset or --policy, to know which calls undo which"), "Run: "+u.commandFor(labels[0]))
+	case !slices.Contains(labels, u.label):
+		return withHint(fmt.Errorf("the calls to undo are those of server %q, and this one is %q", labels[0], u.label), "Run: "+u.commandFor(labels[0]))
+	default:
+		err = u.runServer(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	if _, err := u.saga.Await(ctx, u.wait, func(st *saga.State) bool { return !st.Report(time.Now()).Pending() }); engine.Untrusted(err) {
+		return err
+	}
+	report := u.saga.Report()
+	result := u.concludeUndo(ctx, report)
+	for _, label := range u.pendingLabels(report) {
+		switch {
+		case label == "":
+			u.out.Printf("The request is recorded. A worker of the program that has these tools will carry it out.\n")
+		case label == u.label && len(u.server.command) > 0:
+			u.out.Printf("Another process has begun an undo and not ended it. Run this again after the tool's timeout.\n")
+		default:
+			u.out.Printf("The request is recorded. If the proxy that made these calls still runs, it will carry it out.\n"+
+				"To do that at once, put the server's command in the place of CMD:\n\n  %s\n", u.commandFor(label))
+		}
+	}
+	return result
+}
+
+// runServer records the request only once the server has answered.
+func (u *undoJob) runServer(ctx context.Context) error {
+	client, err := mcpwire.Connect(ctx, u.server.command, mcp.Environment(os.Environ()), u.err.file)
+	if err != nil {
+		return err
+	}
+	defer client.Close(ctx)
+	if err := u.saga.RequestUndo(ctx, u.request); err != nil {
+		return err
+	}
+	return mcp.Undo(ctx, u.saga, u.policy, u.label, client)
+}
+
+// commandFor writes the command that undoes the calls of one server.
+func (u *undoJob) commandFor(label string) string {
+	args := []string{"undo", u.saga.ID}
+	if u.request.To != 0 {
+		args = append(args, "--to", strconv.FormatInt(u.request.To, 10))
+	}
+	if u.request.Force {
+		args = append(args, "--force")
+	}
+	if slices.Contains(policy.Presets(), label) {
+		args = append(args, "--preset", label)
+	} else {
+		args = append(args, "--label", label, "--policy", "FILE")
+	}
+	return u.commandLine(args...) + " -- CMD"
+}
+
+// concludeUndo prints a report, and returns its exit code.
+func (u *undoJob) concludeUndo(ctx context.Context, r saga.Report) error {
+	for _, c := range r.Undone {
+		u.out.Printf("%5d  %s  %s\n", c.Seq, u.out.paint(bold, text.Escape(c.Tool)), u.out.paint(cyan, "undone"))
+	}
+	for _, l := range r.Left {
+		if u.printLeftover(l, "not undone yet"); l.Why != saga.WhyPending {
+			opening, err := u.saga.Entry(ctx, l.Seq)
+			if err != nil {
+				return err
+			}
+			u.printDetail("input", opening.Input)
+		}
+	}
+	switch {
+	case r.Pending():
+		return exitPending
+	case len(r.Left) > 0:
+		u.out.Printf("%s %s. Once you have dealt with one, record that with `sagalog resolve`.\n",
+			u.out.paint(red, "Left behind:"), text.Count(len(r.Left), "call", "calls"))
+		return exitFinding
+	}
+	u.out.Printf("Nothing is left to undo.\n")
+	return nil
+}
+
+func (u *undoJob) printLeftover(l saga.Leftover, pending string) {
+	why := u.out.paint(red, string(l.Why))
+	if l.Why == saga.WhyPending {
+		why = u.out.paint(yellow, pending)
+	}
+	if l.Detail != "" {
+		why += ": " + text.Escape(l.Detail)
+	}
+	u.out.Printf("%5d  %s  %s\n", l.Seq, u.out.paint(bold, text.Escape(l.ToolName)), why)
+}
+
+func (u *undoJob) printDetail(name string, value []byte) {
+	u.out.Printf("         %s %s\n", u.out.paint(faint, text.Escape(name)), text.Preview(value, u.out.width()-36))
+}

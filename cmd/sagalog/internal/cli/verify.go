@@ -1,0 +1,220 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sagalog/sagalog"
+	"github.com/sagalog/sagalog/anchor"
+	"github.com/sagalog/sagalog/chain"
+	"github.com/sagalog/sagalog/cmd/sagalog/internal/importer"
+)
+
+func (a *app) verifyCommand() *cobra.Command {
+	var (
+		saga   string
+		maxAge period
+		asJSON bool
+	)
+	cmd := &cobra.Command{
+		Use:     "verify [FILE...]",
+		GroupID: groupCheck,
+		Short:   "Check the journal, exports or proofs for tampering",
+		Long: `Check every hash chain in the journal, or in the given exports (- is standard
+input), and report each damaged saga with the first entry that is wrong or absent.
+
+With --anchor and --pubkey, also hold the journal against every checkpoint in the
+anchors. Only that shows a cut tail, a deleted saga or a rewritten history.
+
+With --pubkey, each FILE must be a proof from prove. It needs no database.
+
+Exit codes: 0 intact, 1 evidence of tampering, 2 could not check.`,
+		Example: `  sagalog verify
+  sagalog verify --anchor /mnt/worm/journal --pubkey seal.key.pub --max-age 1h
+  sagalog verify --saga order-42 --json
+  sagalog verify order-42.jsonl
+  sagalog verify --pubkey seal.key.pub order-42.proof`,
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			if cmd.Flags().Changed("saga") && saga == "" {
+				return usageError(cmd, "--saga is empty")
+			}
+			v, err := readVerifier(cmd, len(paths) > 0, time.Duration(maxAge))
+			if err != nil {
+				return err
+			}
+			var report anchor.Report
+			switch ctx := cmd.Context(); {
+			case len(paths) == 0:
+				report, err = a.verifyJournal(ctx, v, saga)
+			case v != nil:
+				report, err = a.verifyProofs(ctx, v, paths, saga)
+			default:
+				if report.Report, err = a.verifyFiles(ctx, paths, saga); err != nil && slices.ContainsFunc(paths, isProof) {
+					err = withHint(err, "A proof is checked with the public key: name its file with --pubkey.")
+				}
+			}
+			switch {
+			case err != nil && len(report.Findings) == 0: // neither intact nor tampered with
+				a.warnOfAnchors(report)
+			case asJSON:
+				err = errors.Join(err, a.out.JSON(report))
+			default:
+				a.printReport(report)
+			}
+			return a.conclude(report.Findings, err)
+		},
+	}
+	addAnchorFlags(cmd, flagAnchor, flagPubkey)
+	cmd.Flags().Var(&maxAge, "max-age", "exit with 2 if the last seal is older than this, such as 1h or 2d")
+	cmd.Flags().StringVar(&saga, "saga", "", "check only the saga with this `id`")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print the report as one JSON object")
+	_ = cmd.RegisterFlagCompletionFunc("saga", a.completeSaga) // fails only for an unknown flag
+	return cmd
+}
+
+// readVerifier returns nil for a check of the chains alone. Half of what an
+// anchored check needs is an error, and never such a check.
+func readVerifier(cmd *cobra.Command, ofFiles bool, maxAge time.Duration) (*anchor.Verifier, error) {
+	set, err := readAnchoring(cmd)
+	if ofFiles && !cmd.Flags().Changed(flagAnchor) {
+		set.anchors = nil // the variable is about the journal, and a proof is checked offline
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case cmd.Flags().Changed("max-age") && maxAge == 0:
+		return nil, usageError(cmd, "--max-age takes a time above zero")
+	case len(set.pubkeys) == 0 && len(set.anchors) > 0:
+		return nil, withHint(errors.New("an anchor is checked with a public key, and none was given"),
+			"Name the .pub file from keygen with --pubkey or SAGALOG_PUBKEY.")
+	case len(set.pubkeys) == 0 && maxAge > 0:
+		return nil, usageError(cmd, "--max-age is about the last seal, so it needs --anchor and --pubkey")
+	case len(set.pubkeys) == 0:
+		return nil, nil
+	case len(set.anchors) == 0 && !ofFiles:
+		return nil, withHint(errors.New("there is a public key and no anchor, and the journal cannot vouch for itself"),
+			"Name the place that the sealer publishes to with --anchor or SAGALOG_ANCHOR.")
+	}
+	v := set.verifier(nil)
+	v.MaxAge = maxAge
+	return v, nil
+}
+
+// conclude lets a finding outrank a failure, and still tells of the failure.
+func (a *app) conclude(findings []chain.Finding, err error) error {
+	if len(findings) == 0 {
+		return err
+	}
+	if err != nil {
+		a.complain(err)
+	}
+	return exitFinding
+}
+
+func (a *app) verifyJournal(ctx context.Context, v *anchor.Verifier, saga string) (report anchor.Report, err error) {
+	update, wipe := a.err.progress("verifying")
+	defer wipe()
+	if saga != "" {
+		update = nil // the length of one saga is not known beforehand
+	}
+	options := sagalog.VerifyOptions{SagaID: saga, Progress: update}
+	if v == nil {
+		err = a.withJournal(ctx, readOnly, func(j *sagalog.Journal) error {
+			report.Report, err = j.Verify(ctx, options)
+			return err
+		})
+		return report, err
+	}
+	err = a.withStore(ctx, readOnly, func(s sagalog.Store) error {
+		v.Store = s
+		report, err = v.Verify(ctx, options)
+		return err
+	})
+	return report, err
+}
+
+func (a *app) verifyFiles(ctx context.Context, paths []string, only string) (sagalog.Report, error) {
+	report := sagalog.Report{Findings: []chain.Finding{}}
+	s, err := importer.NewSpool()
+	if err != nil {
+		return report, err
+	}
+	defer s.Close()
+	unread := a.spoolFiles(ctx, s, paths)
+
+	update, wipe := a.err.progress("verifying")
+	defer wipe()
+	for saga, err := range s.Sagas(ctx, false) {
+		if err != nil {
+			return report, errors.Join(unread, err)
+		}
+		if only != "" && saga.ID != only {
+			continue
+		}
+		report.SagaCount++
+		report.EntryCount += saga.Count
+		update(report.EntryCount, s.Len())
+		if saga.Finding != nil {
+			report.Findings = append(report.Findings, *saga.Finding)
+		}
+	}
+	if unread != nil { // what seems to be missing may be in the file that could not be read
+		report.Findings = slices.DeleteFunc(report.Findings, func(f chain.Finding) bool { return f.Kind == chain.Missing })
+	} else if report.SagaCount == 0 {
+		return report, fmt.Errorf("the files hold no saga %q", only)
+	}
+	report.Valid, report.UnanchoredCount = unread == nil && len(report.Findings) == 0, report.EntryCount
+	return report, unread
+}
+
+// verifyProofs checks each file by itself, and adds up the reports.
+func (a *app) verifyProofs(ctx context.Context, v *anchor.Verifier, paths []string, saga string) (anchor.Report, error) {
+	total := anchor.Report{Report: sagalog.Report{Valid: true, Anchored: true, Findings: []chain.Finding{}}}
+	var failures []error
+	for _, path := range paths {
+		var r anchor.Report
+		f, name, err := a.openInput(path)
+		if err == nil {
+			if r, err = v.VerifyProof(ctx, f, saga); err != nil {
+				err = fmt.Errorf("%s: %w", name, err)
+			}
+			_ = f.Close() // it was only read
+		}
+		if errors.Is(err, anchor.ErrNoProof) {
+			err = withHint(err, "`sagalog prove` writes a proof. To check the chains of an export, leave out --pubkey and unset SAGALOG_PUBKEY.")
+		}
+		for _, f := range r.Findings {
+			f.Message = name + ": " + f.Message
+			total.Findings = append(total.Findings, f)
+		}
+		total.Valid, total.Anchored = total.Valid && r.Valid, total.Anchored && r.Anchored
+		total.SagaCount, total.EntryCount = total.SagaCount+r.SagaCount, total.EntryCount+r.EntryCount
+		total.Proofs, total.Anchors = append(total.Proofs, r.Proofs...), r.Anchors
+		if r.LastSeal.After(total.LastSeal) {
+			total.LastSeal = r.LastSeal
+		}
+		failures = append(failures, err)
+	}
+	return total, errors.Join(failures...)
+}
+
+// isProof reports whether a regular file starts as a proof does.
+func isProof(path string) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	_, err = new(anchor.Verifier).VerifyProof(context.Background(), io.LimitReader(f, 1<<10), "")
+	return !errors.Is(err, anchor.ErrNoProof)
+}

@@ -1,0 +1,73 @@
+package mcp
+
+import (
+	"net/url"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+var (
+	launcher  = regexp.MustCompile(`^(npx|bunx|uvx|node|python[0-9.]*)$`)
+	plainName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.+-]{0,99}$`)
+)
+
+// Label names a server after its program or, if that only launches it, after its
+// package or script. It takes no other argument, since any may be a secret.
+func Label(command []string) string {
+	name := func(arg string) string {
+		base, _, _ := strings.Cut(path.Base(strings.ReplaceAll(arg, `\`, "/")), "@") // a version
+		return strings.TrimSuffix(strings.TrimSuffix(base, ".exe"), ".cmd")
+	}
+	label := name(command[0])
+	rest := slices.DeleteFunc(slices.Clone(command[1:]), func(arg string) bool { return arg == "-y" || arg == "--yes" || arg == "-m" })
+	if launcher.MatchString(label) && len(rest) > 0 && !strings.HasPrefix(rest[0], "-") && !strings.Contains(rest[0], "://") && plainName.MatchString(name(rest[0])) {
+		return name(rest[0])
+	} else if !plainName.MatchString(label) {
+		return "server"
+	}
+	return label
+}
+
+// Environment returns env without what would open the journal to the server.
+func Environment(env []string) []string {
+	return slices.DeleteFunc(slices.Clone(env), func(variable string) bool {
+		name, _, _ := strings.Cut(strings.ToUpper(variable), "=")
+		return name == "SAGALOG_DB" || name == "SAGALOG_SECRET" || name == "SAGALOG_KEY"
+	})
+}
+
+var secretName = regexp.MustCompile(`(?i)(token|secret|passw(or)?d|passphrase|credentials?|api[_-]?key|[_-]key|[_-]pat|authorization)$`)
+
+// Secrets returns what looks like a secret in a server's arguments and
+// environment. Neither is recorded, but a server may repeat them in a result.
+func Secrets(command, env []string) (secrets []string) {
+	add := func(value string) {
+		// A word or a path would be found in ordinary text, and cost that its undo.
+		word := len(value) < 16 && !strings.ContainsFunc(value, func(r rune) bool { return !unicode.IsLetter(r) })
+		if len(value) >= 8 && !word && !strings.HasPrefix(value, "/") {
+			secrets = append(secrets, value)
+		}
+	}
+	settings := slices.Clone(env)
+	for i, arg := range command[1:] {
+		if settings = append(settings, arg); strings.HasPrefix(command[i], "-") && !strings.Contains(command[i], "=") {
+			settings = append(settings, command[i]+"="+arg)
+		}
+	}
+	for _, setting := range settings {
+		name, value, _ := strings.Cut(setting, "=")
+		if secretName.MatchString(name) {
+			add(value)
+		}
+		for _, text := range []string{setting, value} {
+			if u, err := url.Parse(text); err == nil {
+				password, _ := u.User.Password()
+				add(password)
+			}
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(secrets)))
+}

@@ -1,0 +1,176 @@
+package mcpwire
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/sagalog/sagalog/internal/policy"
+)
+
+const (
+	lastWithHandshake = "2025-11-25"
+	stateless         = "2026-07-28"
+	versionKey        = "io.modelcontextprotocol/protocolVersion"
+	clientInfo        = `{"name":"sagalog","version":"1"}`
+
+	// npx may first have to download the server.
+	connectTimeout = 2 * time.Minute
+)
+
+// VersionOf returns the protocol version in the _meta of a request, or "" for a
+// request of the era of initialize.
+func VersionOf(meta Object) string { return meta.Get(versionKey).Text() }
+
+// A Client makes requests of our own.
+type Client struct {
+	Server *Server
+	// Version goes with each request, unless the session began with initialize.
+	Version string
+}
+
+// Connect runs a server for our use alone. It offers the server no roots, so that
+// the command line decides what the server may touch. Close must follow.
+func Connect(ctx context.Context, command, env []string, stderr *os.File) (Client, error) {
+	s, err := Start(command, env, stderr)
+	if err != nil {
+		return Client{}, err
+	}
+	go s.Listen(func(m *Message, stepAside func()) { //nolint:errcheck // each request then fails with ErrGone
+		if m.ID == nil || m.Method == "" {
+			return
+		}
+		answer := ErrorResponse(m.ID, CodeNoMethod, "sagalog answers only ping")
+		if m.Method == "ping" {
+			answer = Response(m.ID, "{}")
+		}
+		stepAside()
+		_ = s.Send(answer) // likewise
+	})
+	c := Client{Server: s}
+	limited, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	// The handshake comes first, since an old server may not answer anything else.
+	_, err = c.request(limited, "initialize", fmt.Sprintf(`"protocolVersion":%q,"capabilities":{},"clientInfo":%s`, lastWithHandshake, clientInfo))
+	if _, refused := errors.AsType[Refusal](err); refused {
+		c.Version = stateless
+		if _, second := c.request(limited, "server/discover"); second == nil {
+			err = nil
+		}
+	} else if err == nil {
+		err = s.Send([]byte(`{"jsonrpc":"2.0","method":"notifications/initialized"}` + "\n"))
+	}
+	if err != nil {
+		if code := c.Close(ctx); code != 0 {
+			err = fmt.Errorf("%w, with exit code %d", err, code)
+		}
+		return Client{}, fmt.Errorf("connect to the server: %w", err)
+	}
+	return c, nil
+}
+
+// Close stops a server that Connect ran, and returns its exit code.
+func (c Client) Close(ctx context.Context) int {
+	code := c.Server.Stop(ctx.Done())
+	<-c.Server.Gone()
+	return code
+}
+
+// A Refusal is the message of a JSON-RPC error, or of a tool's.
+type Refusal string
+
+func (r Refusal) Error() string { return string(r) }
+
+func (c Client) request(ctx context.Context, method string, members ...string) (Value, error) {
+	if c.Version != "" {
+		members = append(members, fmt.Sprintf(`"_meta":{%q:%s,"io.modelcontextprotocol/clientInfo":%s,"io.modelcontextprotocol/clientCapabilities":{}}`,
+			versionKey, Quote(c.Version), clientInfo))
+	}
+	m, err := c.Server.Request(ctx, method, []byte("{"+strings.Join(members, ",")+"}"))
+	if err != nil {
+		return nil, err
+	}
+	return ResultOf(m.Object)
+}
+
+// ResultOf returns the result of a response, or its error as a Refusal.
+func ResultOf(response Object) (Value, error) {
+	result, failure := response.Get("result"), response.Get("error")
+	switch {
+	case result.Is("{") && failure.Is("{"):
+		return nil, errors.New("the server answered with both a result and an error")
+	case failure.Is("{"):
+		members := failure.Object()
+		return nil, Refusal(fmt.Sprintf("%s (error %s)", members.Get("message").Text(), members.Get("code")))
+	case !result.Is("{"):
+		return nil, errors.New("the server answered with neither a result nor an error")
+	}
+	return result, nil
+}
+
+// ToolError returns a Refusal for the result of a tool that failed, and another
+// error for a result that is not the tool's last word.
+func ToolError(result Object) error {
+	if kind := result.Get("resultType").Text(); kind != "" && kind != "complete" {
+		return fmt.Errorf("the server answered with a result of type %q", kind)
+	} else if !result.Get("isError").True() {
+		return nil
+	}
+	var texts []string
+	for _, block := range result.Get("content").Items() {
+		if text := block.Object().Get("text").Text(); text != "" {
+			texts = append(texts, text)
+		}
+	}
+	if texts == nil {
+		return Refusal("the tool failed, and gave no text")
+	}
+	return Refusal(strings.Join(texts, "\n"))
+}
+
+// Call calls a tool, and returns its result. The error is a Refusal if the call
+// is known to have failed.
+func (c Client) Call(ctx context.Context, tool string, args []byte) ([]byte, error) {
+	result, err := c.request(ctx, "tools/call", `"name":`+string(Quote(tool)), `"arguments":`+string(args))
+	if err != nil {
+		return nil, err
+	}
+	return result, ToolError(result.Object())
+}
+
+// ToolsOf reads one page of tools/list.
+func ToolsOf(page Object) (tools []policy.Tool) {
+	for _, item := range page.Get("tools").Items() {
+		o := item.Object()
+		t := policy.Tool{Name: o.Get("name").Text(), Description: o.Get("description").Text(), ReadOnlyHint: o.Get("annotations").Object().Get("readOnlyHint").True()}
+		for _, m := range o.Get("inputSchema").Object().Get("properties").Object() {
+			t.Arguments = append(t.Arguments, m.name)
+		}
+		tools = append(tools, t)
+	}
+	return tools
+}
+
+// Tools lists the server's tools.
+func (c Client) Tools(ctx context.Context) (tools []policy.Tool, _ error) {
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	var members []string
+	for last := Value(nil); ; {
+		result, err := c.request(ctx, "tools/list", members...)
+		if err != nil {
+			return nil, fmt.Errorf("list the server's tools: %w", err)
+		}
+		page := result.Object()
+		tools = append(tools, ToolsOf(page)...)
+		cursor := page.Get("nextCursor")
+		if !cursor.Is(`"`) || bytes.Equal(cursor, last) {
+			return tools, nil
+		}
+		last, members = cursor, []string{`"cursor":` + string(cursor)}
+	}
+}

@@ -1,0 +1,185 @@
+package mcp
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/sagalog/sagalog/cmd/sagalog/internal/mcp/mcpwire"
+)
+
+// An exchange is a request of the client, until it is answered.
+type exchange struct {
+	id     mcpwire.ID
+	rawID  mcpwire.Value
+	method string
+	task   string // that it asks about
+	paged  bool   // it asks for a later page
+
+	// The rest is set for a tool call only.
+	request *toolRequest
+	ctx     context.Context // ends when the client cancels
+	cancel  context.CancelFunc
+	// Once it has been sent: its call, and the end of its turn. They belong to proxy.mu.
+	call    *call
+	release func()
+}
+
+func (p *proxy) fromClient(line []byte, stepAside func()) {
+	m, err := mcpwire.Parse(line)
+	if err != nil && len(bytes.Trim(line, " \t\r\n")) > 0 {
+		// A server that reads a stream of JSON could join it with the next line.
+		p.refuseMessage(m, mcpwire.CodeParse, err)
+		return
+	}
+	request, err := screen(m)
+	var x *exchange
+	if err == nil {
+		x, err = p.expect(m, request)
+	}
+	switch {
+	case err != nil:
+		p.refuseMessage(m, mcpwire.CodeInvalidRequest, err)
+	case request != nil:
+		done := p.needServer()
+		p.work(stepAside, func() { p.admit(x, line, stepAside, done) })
+	default:
+		_ = p.server.Send(line) // Run notices a server that has gone
+		switch m.Method {
+		case "notifications/cancelled":
+			p.cancelled(m.Get("params").Object().Get("requestId"), stepAside)
+		case "notifications/initialized":
+			p.mu.Lock()
+			p.ready, p.version = true, ""
+			p.mu.Unlock()
+		}
+	}
+}
+
+// expect notes a request, so that its answer is known for what it is.
+func (p *proxy) expect(m *mcpwire.Message, request *toolRequest) (*exchange, error) {
+	id, ok := mcpwire.ParseID(m.ID)
+	if !ok || m.Method == "" {
+		return nil, nil
+	}
+	x := &exchange{id: id, rawID: bytes.Clone(m.ID), method: m.Method, request: request}
+	var version string
+	if request == nil {
+		params := m.Get("params").Object()
+		x.task, x.paged, version = params.Get("taskId").Text(), params.Get("cursor").Is(`"`), mcpwire.VersionOf(params.Get("_meta").Object())
+	} else {
+		version = request.version
+		x.ctx, x.cancel = context.WithCancel(context.Background())
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if other := p.requests[id]; other != nil && (request != nil || other.request != nil) {
+		return nil, errors.New("its id is that of a request that has no answer yet")
+	}
+	p.requests[id] = x
+	// server/discover is also how a client finds out that it must fall back on initialize.
+	if request != nil || version != "" && m.Method != "server/discover" {
+		p.ready, p.version = true, version
+	}
+	return x, nil
+}
+
+func (p *proxy) cancelled(rawID mcpwire.Value, stepAside func()) {
+	id, ok := mcpwire.ParseID(rawID)
+	p.mu.Lock()
+	x := p.requests[id]
+	if !ok || x == nil || x.request == nil {
+		delete(p.requests, id)
+		p.mu.Unlock()
+		return
+	}
+	x.cancel()
+	c, release := x.call, x.release
+	p.mu.Unlock()
+	if c != nil {
+		p.work(stepAside, func() {
+			defer release()
+			p.doubt(c, "the client cancelled the call")
+			p.forgetLater(c, func() bool { return p.forget(x) }) // the server may answer all the same
+		})
+	}
+}
+
+// forget needs p.mu.
+func (p *proxy) forget(x *exchange) bool {
+	known := p.requests[x.id] == x
+	if known {
+		delete(p.requests, x.id)
+	}
+	return known
+}
+
+// answered returns the exchange that a response of the server ends, if any.
+func (p *proxy) answered(m *mcpwire.Message) *exchange {
+	id, ok := mcpwire.ParseID(m.ID)
+	if !ok || !m.IsResponse() {
+		return nil
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	x := p.requests[id]
+	if x == nil {
+		for _, other := range p.requests {
+			if other.id.Rounded() != id.Rounded() {
+				continue
+			} else if x != nil {
+				return nil // nobody can say which
+			}
+			x = other
+		}
+	}
+	if x == nil || x.request != nil && x.call == nil {
+		return nil
+	}
+	p.forget(x)
+	return x
+}
+
+func (p *proxy) fromServer(m *mcpwire.Message, stepAside func()) {
+	var (
+		c    *call
+		last *ending
+	)
+	x, release := p.answered(m), func() {}
+	switch {
+	case x != nil && x.call != nil:
+		c, release, last = x.call, x.release, p.endingOfCall(x, m)
+	case x != nil && x.task != "":
+		c, last = p.endingOfTask(x.task, x.method, m.Object)
+	case x != nil && x.method == "tools/list" && !x.paged:
+		p.checkPatterns(m.Get("result").Object())
+	case m.Method == "notifications/tasks" || m.Method == "notifications/tasks/status":
+		status := m.Get("params").Object()
+		c, last = p.endingOfStatus(status.Get("taskId").Text(), status)
+	}
+	if last == nil {
+		release()
+		p.toClient(m.Line)
+		return
+	}
+	// The client learns of an outcome only once it is on disk.
+	p.work(stepAside, func() {
+		p.end(c, last, stepAside)
+		release()
+		p.toClient(m.Line)
+	})
+}
+
+func (p *proxy) checkPatterns(page mcpwire.Object) {
+	if page.Get("tools") == nil || page.Get("nextCursor").Is(`"`) {
+		return
+	}
+	var names []string
+	for _, t := range mcpwire.ToolsOf(page) {
+		names = append(names, t.Name)
+	}
+	for _, pattern := range p.Policy.Unmatched(names) {
+		p.Say(fmt.Sprintf("%q matches none of the server's tools, so it guards nothing", pattern))
+	}
+}

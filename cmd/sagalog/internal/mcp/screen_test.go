@@ -1,0 +1,69 @@
+package mcp
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/sagalog/sagalog/cmd/sagalog/internal/mcp/mcpwire"
+)
+
+// A server that ignores case, and reads a stream, must see no call but the one recorded.
+func FuzzScreen(f *testing.F) {
+	f.Add(`{"id":1,"method":"tools/call","params":{"name":"t","arguments":{"a":1}}}`)
+	f.Add(`[{"id":1,"method":"ping","Method":"tools/list","params":{"NAME":"u"}}]`)
+	f.Fuzz(func(t *testing.T, line string) {
+		m, err := mcpwire.Parse([]byte(line))
+		if err != nil {
+			return
+		}
+		recorded, err := screen(m)
+		if err != nil {
+			return
+		}
+		type request struct {
+			Method string
+			Params struct {
+				Name      string
+				Arguments json.RawMessage
+			}
+		}
+		seen := make([]request, 1)
+		_ = json.NewDecoder(strings.NewReader(line)).Decode(&seen[0]) // it keeps what it could read
+		if m.Batch != nil {
+			_ = json.Unmarshal([]byte(line), &seen)
+		}
+		for _, r := range seen {
+			if r.Method == methodCall && (recorded == nil || recorded.tool != r.Params.Name || !bytes.Equal(recorded.args, r.Params.Arguments)) {
+				t.Errorf("the server sees %+v, and the journal %+v", r, recorded)
+			}
+		}
+	})
+}
+
+func TestALabelTakesNoArgumentThatCouldBeASecret(t *testing.T) {
+	for command, want := range map[string]string{
+		"npx -y @modelcontextprotocol/server-memory@2026.8.31": "server-memory",
+		"/usr/bin/python3.12 -m weather secret":                "weather",
+		`C:\tools\server.exe secret`:                           "server",
+		"npx --token secret package":                           "npx",
+		"uvx git+https://secret@example.com":                   "uvx",
+		"docker run -e TOKEN=secret image":                     "docker",
+	} {
+		if got := Label(strings.Fields(command)); got != want {
+			t.Errorf("%s: %q, want %q", command, got, want)
+		}
+	}
+}
+
+func TestSecretsAreFoundInArgumentsAndEnvironment(t *testing.T) {
+	got := Secrets(
+		strings.Fields("server --api-key secret-1 --token=secret-2 postgres://app:secret-3@db/app --port 12345678 -e A_TOKEN=secret-4"),
+		[]string{"GITHUB_PAT=secret-5", "URL=https://u:secret-6@example.com", "DB_PASSWORD=postgres", "SSH_KEY=/home/ops/key", "MAX_TOKENS=12345678", "PIN_SECRET=1234"},
+	)
+	if want := strings.Fields("secret-1 secret-2 secret-3 secret-4 secret-5 secret-6"); !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
+	}
+}

@@ -1,0 +1,67 @@
+package saga
+
+import (
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/sagalog/sagalog/chain"
+)
+
+// A Fact is one labelled part of an entry. Its Text is untrusted, and may be large.
+type Fact struct {
+	Label string
+	Text  []byte
+}
+
+// Facts returns what a person wants to read of an entry. Of a payload that is
+// understood, it leaves out the bookkeeping.
+func Facts(e *chain.Entry, line Line) (facts []Fact) {
+	addBytes := func(label string, text []byte) {
+		if len(text) > 0 {
+			facts = append(facts, Fact{label, text})
+		}
+	}
+	add := func(label, text string) { addBytes(label, []byte(text)) }
+	if !line.SameInput {
+		addBytes("input", e.Input)
+	}
+	if !line.Understood {
+		addBytes("payload", e.Payload)
+		return facts
+	}
+	if e.Seq == 1 {
+		start, _ := Decode[Start](e.Payload) // the state has accepted it
+		add("mode", string(start.Mode))
+		add("by", start.Owner)
+		return facts
+	}
+	p, _ := Decode[Payload](e.Payload)
+	v, err := Decode[Values](e.Payload)
+	if err != nil {
+		addBytes("payload", e.Payload)
+		return facts
+	}
+	add("server", p.Server)
+	add("key", p.Key)
+	if p.Attempt > 1 {
+		add("attempt", strconv.Itoa(p.Attempt))
+	}
+	result, _ := v.ResultBytes()
+	addBytes("result", result)
+	if v.ResultDigest != "" {
+		add("result", "not kept; its SHA-256 is "+v.ResultDigest)
+	}
+	add("hidden", strings.Join(p.Redacted, ", "))
+	add("no undo", p.Note)
+	add("error", p.Error)
+	if p.To != 0 {
+		add("back to", strconv.FormatInt(p.To, 10))
+	}
+	add("by", p.By)
+	add("reason", p.Reason)
+	if !p.Expires.IsZero() {
+		add("expires", p.Expires.UTC().Format(time.RFC3339))
+	}
+	return facts
+}

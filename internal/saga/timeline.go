@@ -1,0 +1,99 @@
+package saga
+
+import (
+	"time"
+
+	"github.com/sagalog/sagalog/chain"
+)
+
+// A Timeline tells a person which entries belong to one call, how long it took,
+// and which calls need a look. It takes the entries of one saga in order, and keeps no input and no
+// result. It does not check the chain. The zero Timeline is ready for the first entry.
+type Timeline struct {
+	state   State
+	broken  error
+	pairing pairing
+}
+
+// A Line is what one entry means.
+type Line struct {
+	Call      int64         // the entry that opened its call, if that is an earlier one
+	Took      time.Duration // of the attempt that it ends; 0 if that is not known
+	SameInput bool          // it repeats the input of its call
+	// Understood is true if sagalog wrote the payload, and [Facts] can read it.
+	Understood bool
+}
+
+// Add takes the next entry.
+func (t *Timeline) Add(e *chain.Entry) Line {
+	if t.broken = t.state.Apply(e); t.state.Start.Journal == "" {
+		return t.pairing.add(e)
+	} else if t.broken != nil || e.Seq == 1 {
+		return Line{Understood: t.broken == nil}
+	}
+	p, _ := Decode[Payload](e.Payload) // the state has accepted it
+	line := Line{Call: p.Call, Understood: true}
+	if c, ok := t.state.Call(p.Call); ok && e.Phase != PhaseInDoubt {
+		for _, a := range []Attempts{c.Run, c.Undo} {
+			if a.Outcome == e.Seq && a.Count > 0 && a.Count == p.Attempt {
+				line.Took = max(0, a.Ended.Sub(a.Began))
+			}
+		}
+	}
+	return line
+}
+
+// Status returns the status at now in the journal with this id.
+func (t *Timeline) Status(journalID string, now time.Time) Status {
+	if !t.state.RunBy(journalID) {
+		return StatusRecorded
+	}
+	return t.state.Status(now)
+}
+
+// Err says why the entries cannot be followed, if they cannot.
+func (t *Timeline) Err() error { return t.broken }
+
+// A Flag says why a call needs a look.
+type Flag string
+
+// The flags.
+const (
+	FlagNoOutcome   Flag = "no outcome" // so far: its tool may or may not have run
+	FlagWaiting     Flag = "waiting for approval"
+	FlagApproved    Flag = "approved, not yet run"
+	FlagInDoubt     Flag = "in doubt"
+	FlagUndoInDoubt Flag = "undo in doubt"
+	FlagUndoPending Flag = "undo pending"
+	FlagLeftBehind  Flag = "left behind"
+)
+
+// Flags returns the calls that need a look at now, by the seq of the entry that
+// opened each. It speaks for the entries so far.
+func (t *Timeline) Flags(now time.Time) map[int64]Flag {
+	flags := map[int64]Flag{}
+	for seq := range t.pairing.open {
+		flags[seq] = FlagNoOutcome
+	}
+	for _, left := range t.state.Report(now).Left {
+		if flags[left.Seq] = FlagLeftBehind; left.Why == WhyPending {
+			flags[left.Seq] = FlagUndoPending
+		}
+	}
+	for _, c := range t.state.Pending(now) {
+		flags[c.Seq] = FlagWaiting
+	}
+	for _, c := range t.state.Active() {
+		switch {
+		case c.Run.Step == Approved && now.Before(c.Expires):
+			flags[c.Seq] = FlagApproved
+		case c.Run.InDoubt(now):
+			flags[c.Seq] = FlagInDoubt
+		case c.Run.Step == Running:
+			flags[c.Seq] = FlagNoOutcome
+		case c.Undo.InDoubt(now):
+			flags[c.Seq] = FlagUndoInDoubt
+		}
+	}
+	return flags
+}

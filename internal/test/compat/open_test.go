@@ -1,0 +1,128 @@
+package compat_test
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/sagalog/sagalog"
+	"github.com/sagalog/sagalog/anchor"
+	"github.com/sagalog/sagalog/internal/jsonl"
+	"github.com/sagalog/sagalog/internal/test/storetest"
+	"github.com/sagalog/sagalog/internal/test/testenv"
+)
+
+var must = testenv.Must
+
+func TestMain(m *testing.M) { storetest.Main(m, nil) }
+
+func TestWhatEachReleaseStoredOpens(t *testing.T) {
+	t.Parallel()
+	releases, err := os.ReadDir("testdata")
+	must(t, err)
+	for _, release := range releases {
+		t.Run(release.Name(), func(t *testing.T) {
+			storetest.Each(t, func(t *testing.T, db *storetest.DB) {
+				check(t, db, filepath.Join("testdata", release.Name(), db.Pick("sqlite", "postgres")))
+			})
+		})
+	}
+}
+
+// check restores the fixture in dir to db, reads all of it, and goes on with its work.
+func check(t *testing.T, db *storetest.DB, fixture string) {
+	dir := filepath.Join(t.TempDir(), "copy")
+	must(t, os.CopyFS(dir, os.DirFS(fixture)))
+	if db.Server == nil {
+		copyFile(t, filepath.Join(dir, "journal.db"), db.Location)
+	} else {
+		run(t, "psql", "--no-psqlrc", "--set", "ON_ERROR_STOP=1", "--file", filepath.Join(dir, "journal.sql"), db.Location)
+	}
+	store := db.AsApplication(t).Store(t)
+	j := storetest.Journal(t, store, options(time.Hour)...)
+	checkExport(t, j, filepath.Join(dir, "export.jsonl"))
+
+	public, err := anchor.ReadPublicKey(filepath.Join(dir, "seal.key.pub"))
+	must(t, err)
+	verifier := anchor.Verifier{Store: store, Keys: []*anchor.PublicKey{public}, Anchors: []anchor.Anchor{anchor.Dir(filepath.Join(dir, "anchor"))}}
+	wantAnchored := func() {
+		t.Helper()
+		if r, err := verifier.Verify(t.Context(), sagalog.VerifyOptions{}); err != nil || !r.Valid || r.SagaCount != 5 || r.ErasedCount != 1 || r.UnanchoredCount != 0 {
+			t.Fatalf("the check: %+v, %v", r, err)
+		}
+	}
+	wantAnchored()
+	proof, err := os.ReadFile(filepath.Join(dir, "completed.proof"))
+	must(t, err)
+	if r, err := verifier.VerifyProof(t.Context(), bytes.NewReader(proof), "completed"); err != nil || !r.Valid || r.EntryCount != 6 {
+		t.Errorf("the proof: %+v, %v", r, err)
+	}
+	if _, err := j.Append(t.Context(), sagalog.Record{SagaID: "erased", Phase: "NOTE"}); !errors.Is(err, sagalog.ErrErased) {
+		t.Errorf("an append to the erased saga: %v", err)
+	}
+
+	checkSagasGoOn(t, j)
+	must(t, os.Chmod(filepath.Join(dir, "seal.key"), 0o600))
+	key, err := anchor.ReadKey(filepath.Join(dir, "seal.key"))
+	must(t, err)
+	_, err = anchor.NewSealer(store, key, verifier.Anchors...).Seal(t.Context())
+	must(t, err)
+	wantAnchored()
+}
+
+func export(t *testing.T, j *sagalog.Journal) (text []byte) {
+	for e, err := range j.All(t.Context()) {
+		must(t, err)
+		text, err = jsonl.AppendEntry(text, &e)
+		must(t, err)
+	}
+	return text
+}
+
+// checkExport wants the journal, and the export read and written again, to be the export.
+func checkExport(t *testing.T, j *sagalog.Journal, path string) {
+	want, err := os.ReadFile(path)
+	must(t, err)
+	var again []byte
+	for r := jsonl.NewReader(bytes.NewReader(want), jsonl.Export); ; {
+		e, err := r.Next()
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		must(t, err)
+		again, err = jsonl.AppendEntry(again, &e)
+		must(t, err)
+	}
+	if got := export(t, j); !bytes.Equal(got, want) || !bytes.Equal(again, want) {
+		t.Fatalf("the database holds\n%s\nthe export reads as\n%s\nwant\n%s", got, again, want)
+	}
+}
+
+func checkSagasGoOn(t *testing.T, j *sagalog.Journal) {
+	ctx, s, got := t.Context(), &shop{}, map[string]sagalog.Status{}
+	for _, summary := range storetest.Collect(t, j.Sagas(ctx, sagalog.Filter{})) {
+		got[summary.SagaID] = summary.Status
+	}
+	if !maps.Equal(got, map[string]sagalog.Status{
+		"completed": sagalog.Completed, "waiting": sagalog.Waiting, "doubt": sagalog.InDoubt, "undone": sagalog.Undone, "recorded/é": sagalog.Recorded,
+	}) {
+		t.Fatalf("statuses: %v", got)
+	}
+	must(t, j.Register(s.workflow()))
+	for _, a := range storetest.Collect(t, j.Approvals(ctx)) {
+		must(t, j.Approve(ctx, a.SagaID, a.Seq, sagalog.Decision{By: "ops"}))
+	}
+	must(t, j.WorkOnce(ctx))
+	must(t, j.Resolve(ctx, "doubt", 4, sagalog.Resolution{By: "ops", DidNot: true}))
+	_, err := j.Undo(ctx, "doubt", sagalog.UndoOptions{})
+	must(t, errors.Join(err, j.WorkOnce(ctx)))
+	if want := []string{"ship waiting", "refund receipt-doubt"}; !slices.Equal(s.effects, want) {
+		t.Errorf("effects: %q, want %q", s.effects, want)
+	}
+}

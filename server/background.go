@@ -1,0 +1,75 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/sagalog/sagalog/internal/backoff"
+)
+
+const (
+	surveyEvery = time.Second
+	// With the last seal, drainTime stays within the 30 s that Kubernetes allows.
+	drainTime = 20 * time.Second
+	// receiptTime is how long an Idempotency-Key is remembered.
+	receiptTime = 7 * 24 * time.Hour
+)
+
+// Run does what a server does without being asked: it seals, checks, expires
+// approvals and sends notices. When ctx ends, it answers the requests that wait
+// for an approval, gives the others 20 seconds, and seals what they wrote.
+func (s *Server) Run(ctx context.Context) {
+	var background sync.WaitGroup
+	defer background.Wait()
+	watching, stopWatching := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopWatching()
+	s.watch(watching, &background)
+
+	<-ctx.Done()
+	s.stop()
+	for end := time.Now().Add(drainTime); s.requests.Load() > 0 && time.Now().Before(end); {
+		time.Sleep(10 * time.Millisecond)
+	}
+}
+
+func (s *Server) watch(ctx context.Context, wg *sync.WaitGroup) {
+	b := s.backend
+	wg.Go(func() { b.Integrity.Run(ctx) })
+	// It has no tools, and records only that a request has expired.
+	wg.Go(func() { _ = b.Engine.Work(ctx, nil) }) // fails only once the engine is closed
+	wg.Go(func() { s.repeat(ctx, "the survey of open sagas", surveyEvery, b.Survey.Take) })
+	wg.Go(func() {
+		s.repeat(ctx, "forgetting old idempotency keys", time.Hour, func(ctx context.Context) error {
+			return b.Engine.DropReceipts(ctx, b.Engine.Now().Add(-receiptTime))
+		})
+	})
+	if s.notifier != nil {
+		// Slack takes one message a second.
+		wg.Go(func() {
+			s.repeat(ctx, "sending notices", time.Second, func(ctx context.Context) error {
+				return errors.Join(s.notifier.Findings(ctx, b.Integrity.View().Findings), s.notifier.Items(ctx, b.Survey.Tally().Items))
+			})
+		})
+	}
+}
+
+// repeat runs a job with a pause between the runs, which grows to keep a slow job
+// to a tenth of the time. It logs a failure that lasts only once a minute.
+func (s *Server) repeat(ctx context.Context, what string, pause time.Duration, job func(context.Context) error) {
+	var logged time.Time
+	for {
+		began := time.Now()
+		limited, cancel := context.WithTimeout(ctx, 10*time.Minute)
+		err := job(limited)
+		cancel()
+		if err != nil && ctx.Err() == nil && time.Since(logged) > time.Minute {
+			logged = time.Now()
+			s.backend.Engine.Log.Warn(what+" failed, and will be tried again", "cause", err)
+		}
+		if backoff.Sleep(ctx, max(pause, min(10*time.Since(began), time.Minute))) != nil {
+			return
+		}
+	}
+}

@@ -1,0 +1,139 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/sagalog/sagalog/server/internal/web"
+)
+
+const (
+	requestTime = 3 * time.Minute // with its body, unless its route is Slow
+	stallTime   = time.Minute     // for a client to take the next part of an answer
+)
+
+// Recorded text is escaped wherever it is shown. These make a mistake there harmless.
+var safeHeaders = map[string]string{
+	"Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+		"form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+	"X-Content-Type-Options":       "nosniff",
+	"Cross-Origin-Resource-Policy": "same-origin",
+	"Referrer-Policy":              "same-origin",
+	"Cache-Control":                "no-store",
+}
+
+func (s *Server) ServeHTTP(rw http.ResponseWriter, hr *http.Request) {
+	s.requests.Add(1)
+	defer s.requests.Add(-1)
+	began, w := time.Now(), &response{ResponseWriter: rw}
+	for name, value := range safeHeaders {
+		w.Header().Set(name, value)
+	}
+	r := &web.Request{Request: hr}
+	route, err := s.find(w, r)
+	defer func() { s.metrics.observe(route, cmp.Or(w.status, http.StatusOK), time.Since(began)) }()
+	fail := web.WriteProblem
+	if foreign := s.checkSite(hr); foreign != nil {
+		err = foreign
+	} else if err == nil {
+		if err = s.handle(w, r, route); route.Fail != nil {
+			fail = route.Fail
+		}
+	}
+	if err == nil {
+		return
+	}
+	s.backend.Integrity.Note(err)
+	p := web.Explain(err)
+	if p.Status >= http.StatusInternalServerError && hr.Context().Err() == nil {
+		s.backend.Engine.Log.Error("a request failed", "route", route.Method+" "+route.Path, "token", r.Holder.Name, "cause", err)
+	}
+	if w.status != 0 {
+		panic(http.ErrAbortHandler) // half an export must not pass for the whole
+	}
+	w.Header().Del("Content-Disposition")
+	switch p.Status {
+	case http.StatusUnauthorized:
+		w.Header().Set("WWW-Authenticate", `Bearer realm="sagalog"`)
+	case http.StatusServiceUnavailable:
+		w.Header().Set("Retry-After", "1")
+	}
+	fail(w, r, p)
+}
+
+// find returns the request's route, or a zero one with an error.
+func (s *Server) find(w http.ResponseWriter, r *web.Request) (*web.Route, error) {
+	// EscapedPath alone would turn %2F into a slash if another character is not escaped.
+	path, allowed := cmp.Or(r.URL.RawPath, r.URL.EscapedPath()), []string{}
+	for i := range s.routes {
+		route := &s.routes[i]
+		values, ok := route.Match(path)
+		if ok && (route.Method == r.Method || route.Method == http.MethodGet && r.Method == http.MethodHead) {
+			for name, value := range values {
+				r.SetPathValue(name, value)
+			}
+			return route, nil
+		} else if ok {
+			allowed = append(allowed, route.Method)
+		}
+	}
+	if len(allowed) == 0 {
+		return &web.Route{}, web.Problemf(http.StatusNotFound, "no-route", "there is no such route; a slash in a saga id is written %%2F")
+	}
+	w.Header().Set("Allow", strings.Join(allowed, ", "))
+	return &web.Route{}, web.Problemf(http.StatusMethodNotAllowed, "no-route", "this path takes %s", strings.Join(allowed, " or "))
+}
+
+func (s *Server) handle(w *response, r *web.Request, route *web.Route) (err error) {
+	if !route.Open {
+		if r.Holder, err = s.admit(r.Request, route); err != nil {
+			return err
+		}
+	}
+	limit := int64(web.SmallBody)
+	if route.Large {
+		limit = web.LargeBody
+	}
+	if r.ContentLength > limit {
+		return web.BadBody(&http.MaxBytesError{Limit: limit})
+	}
+	ctx := r.Context()
+	if !route.Slow {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, requestTime)
+		defer cancel()
+	}
+	r.Request = r.WithContext(ctx)
+	r.Body = http.MaxBytesReader(w.ResponseWriter, r.Body, limit)
+	return route.Handle(w, r)
+}
+
+// A response knows its status, and gives up on a client that has stopped reading.
+type response struct {
+	http.ResponseWriter
+	status int
+}
+
+func (w *response) WriteHeader(status int) {
+	w.status = status
+	w.extend()
+	w.ResponseWriter.WriteHeader(status)
+}
+
+func (w *response) Write(b []byte) (n int, err error) {
+	w.status = cmp.Or(w.status, http.StatusOK)
+	for err == nil && n < len(b) {
+		var written int
+		w.extend()
+		written, err = w.ResponseWriter.Write(b[n:min(n+1<<20, len(b))])
+		n += written
+	}
+	return n, err
+}
+
+func (w *response) extend() {
+	_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(stallTime)) // the next write says so
+}

@@ -1,0 +1,81 @@
+// Package api is the HTTP interface for programs. openapi.yaml describes it.
+package api
+
+import (
+	"context"
+	_ "embed"
+	"net/http"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/sagalog/sagalog/internal/engine"
+	"github.com/sagalog/sagalog/server/internal/web"
+)
+
+//go:embed openapi.yaml
+var openAPI []byte
+
+const (
+	cachedSagas = 4096
+	// A page ends early once it has this much.
+	pageBytes = 8 << 20
+)
+
+type api struct {
+	*web.Backend
+	stopping context.Context
+	// sagas spares each request of an agent a read of its whole saga.
+	sagas *lru.Cache[string, *engine.Saga]
+}
+
+// Routes returns the API. A request that waits for approval is answered as soon
+// as stopping ends.
+func Routes(stopping context.Context, b *web.Backend) []web.Route {
+	sagas, _ := lru.New[string, *engine.Saga](cachedSagas) // fails only for a size below 1
+	a := &api{b, stopping, sagas}
+	const get, post, put = http.MethodGet, http.MethodPost, http.MethodPut
+	return []web.Route{
+		{Method: get, Path: "/v1/openapi.yaml", Roles: web.AnyRole, Handle: describe},
+
+		{Method: post, Path: "/v1/sagas/{id}/entries", Roles: web.Agents, Large: true, Handle: a.appendOne},
+		{Method: post, Path: "/v1/entries", Roles: web.Agents, Large: true, Handle: a.appendBatch},
+
+		{Method: put, Path: "/v1/sagas/{id}", Roles: web.Agents, Handle: a.begin},
+		{Method: post, Path: "/v1/sagas/{id}/calls", Roles: web.Agents, Large: true, Handle: a.owned(a.undamaged(a.open))},
+		{Method: post, Path: "/v1/sagas/{id}/calls/{seq}/outcome", Roles: web.Agents, Large: true, Handle: a.owned(a.end(false))},
+		{Method: post, Path: "/v1/sagas/{id}/commit", Roles: web.Agents, Handle: a.owned(commitSaga)},
+		{Method: post, Path: "/v1/sagas/{id}/abort", Roles: web.Agents, Handle: a.owned(abort)},
+		{Method: post, Path: "/v1/sagas/{id}/calls/{seq}/undo", Roles: web.Agents, Handle: a.owned(a.undamaged(beginUndo))},
+		{Method: post, Path: "/v1/sagas/{id}/calls/{seq}/undo/outcome", Roles: web.Agents, Large: true, Handle: a.owned(a.end(true))},
+		{Method: get, Path: "/v1/undos", Roles: web.Agents, Handle: a.undos},
+
+		{Method: get, Path: "/v1/sagas", Roles: web.Readers, Handle: a.list},
+		{Method: get, Path: "/v1/sagas/{id}", Roles: web.AnyRole, Handle: a.show},
+		{Method: get, Path: "/v1/sagas/{id}/entries", Roles: web.Readers, Handle: a.entries},
+		{Method: get, Path: "/v1/sagas/{id}/verification", Roles: web.Readers, Slow: true, Handle: a.verifySaga},
+		{Method: get, Path: "/v1/sagas/{id}/proof", Roles: web.Readers, Slow: true, Handle: a.prove},
+		{Method: get, Path: "/v1/verification", Roles: web.Readers, Handle: a.integrity},
+		{Method: post, Path: "/v1/verification", Roles: web.Readers, Slow: true, Handle: a.checkNow},
+		{Method: get, Path: "/v1/approvals", Roles: web.Readers, Handle: a.approvals},
+
+		{Method: post, Path: "/v1/sagas/{id}/calls/{seq}/approve", Roles: web.Approvers, Handle: a.decide(true)},
+		{Method: post, Path: "/v1/sagas/{id}/calls/{seq}/reject", Roles: web.Approvers, Handle: a.decide(false)},
+		{Method: post, Path: "/v1/sagas/{id}/calls/{seq}/resolve", Roles: web.Approvers, Handle: a.resolve},
+		{Method: post, Path: "/v1/sagas/{id}/undo", Roles: web.Approvers, Handle: a.requestUndo},
+
+		{Method: get, Path: "/sagacity/audit/{id}", Roles: web.Readers, Slow: true, Handle: a.export},
+		{Method: get, Path: "/sagacity/audit/{id}/verify", Roles: web.Readers, Slow: true, Handle: a.sagacityVerify},
+		{Method: get, Path: "/sagacity/approvals", Roles: web.Readers, Handle: a.sagacityApprovals},
+		{Method: get, Path: "/sagacity/approvals/{id}", Roles: web.Readers, Handle: a.sagacityApprovals},
+		{Method: post, Path: "/sagacity/approve/{id}/{seq}", Roles: web.Approvers, Handle: a.decide(true)},
+		{Method: post, Path: "/sagacity/reject/{id}/{seq}", Roles: web.Approvers, Handle: a.decide(false)},
+	}
+}
+
+type handler = func(http.ResponseWriter, *web.Request) error
+
+func describe(w http.ResponseWriter, _ *web.Request) error {
+	w.Header().Set("Content-Type", "application/yaml")
+	_, err := w.Write(openAPI)
+	return err
+}

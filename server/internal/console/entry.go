@@ -1,0 +1,77 @@
+package console
+
+import (
+	"cmp"
+	"context"
+	"mime"
+	"net/http"
+	"strings"
+	"unicode"
+
+	"github.com/sagalog/sagalog/chain"
+	"github.com/sagalog/sagalog/internal/engine"
+	"github.com/sagalog/sagalog/internal/store"
+	"github.com/sagalog/sagalog/server/internal/web"
+)
+
+const partBytes = 64 << 10
+
+type entryPage struct {
+	frame
+	Entry                       chain.Entry // without its input and payload
+	Input, Payload              excerpt
+	Part, Parts, Previous, Next int64 // from 1; 0 for none
+}
+
+// entry shows an entry byte for byte, and a large one a part at a time.
+func (c *Console) entry(w http.ResponseWriter, r *web.Request) error {
+	id := r.FormValue("id")
+	seq, err := web.Number("seq", r.FormValue("seq"), web.MaxSeq)
+	part, err2 := web.Number("part", r.FormValue("part"), 1<<20)
+	if err = cmp.Or(err, err2); err != nil {
+		return err
+	} else if !engine.PossibleID(id) {
+		return engine.UnknownSaga(id)
+	}
+	page := entryPage{frame: c.frame(r, "Entry"), Part: max(1, part)}
+	for row, err := range c.Engine.Scan(r.Context(), store.Range{Saga: id, MinSeq: seq, Limit: 1}) {
+		if err != nil {
+			return err
+		} else if row.Seq == seq {
+			page.show(row.Entry)
+		}
+	}
+	if page.Parts == 0 {
+		return web.Problemf(http.StatusNotFound, "unknown-call", "saga %q has no entry %d", id, seq)
+	}
+	return c.render(w, http.StatusOK, "entry.html", page)
+}
+
+func (p *entryPage) show(e chain.Entry) {
+	p.Parts = int64(max(0, len(e.Input)-1, len(e.Payload)-1)/partBytes + 1)
+	p.Part = min(p.Part, p.Parts)
+	if p.Previous = p.Part - 1; p.Part < p.Parts {
+		p.Next = p.Part + 1
+	}
+	part := func(b []byte) excerpt {
+		t := plainText(b[runeStart(b, int(p.Part-1)*partBytes):runeStart(b, int(p.Part)*partBytes)], len(b), true)
+		t.Size = len(b)
+		return t
+	}
+	p.Input, p.Payload = part(e.Input), part(e.Payload)
+	p.Entry, p.Entry.Input, p.Entry.Payload = e, nil, nil
+}
+
+func download(extension string, write func(context.Context, http.ResponseWriter, string) error) func(http.ResponseWriter, *web.Request) error {
+	return func(w http.ResponseWriter, r *web.Request) error {
+		id := r.FormValue("id")
+		file := strings.Map(func(r rune) rune {
+			if unicode.IsLetter(r) || unicode.IsDigit(r) || r == '-' {
+				return r
+			}
+			return '_'
+		}, id)
+		w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": file + "." + extension}))
+		return write(r.Context(), w, id)
+	}
+}

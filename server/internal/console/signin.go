@@ -1,0 +1,77 @@
+package console
+
+import (
+	"errors"
+	"net/http"
+	"regexp"
+	"strings"
+
+	"github.com/sagalog/sagalog/internal/token"
+	"github.com/sagalog/sagalog/server/internal/web"
+)
+
+func (c *Console) cookie(r *http.Request, value string, seconds int) *http.Cookie {
+	name, secure := "sagalog", c.secure || r.TLS != nil
+	if secure {
+		name = "__Host-sagalog" // which no other host of the domain can set
+	}
+	// Lax lets a link in a notice open its page. Posts have a guard of their own.
+	return &http.Cookie{Name: name, Value: value, Path: "/", MaxAge: seconds, HttpOnly: true, Secure: secure, SameSite: http.SameSiteLaxMode}
+}
+
+// Session returns the session that a browser has sent, or "".
+func (c *Console) Session(r *http.Request) string {
+	if cookie, err := r.Cookie(c.cookie(r, "", 0).Name); err == nil {
+		return cookie.Value
+	}
+	return ""
+}
+
+func (c *Console) signInForm(w http.ResponseWriter, status int, next, refusal string) error {
+	return c.render(w, status, "signin.html", struct {
+		frame
+		Next, Refusal string
+		Local         bool
+	}{frame{Title: "Sign in"}, next, refusal, c.tokens.IsLocal()})
+}
+
+// signInPage takes from a link only the secret that dies with the server. A
+// lasting token must not get into logs and a browser's history.
+func (c *Console) signInPage(w http.ResponseWriter, r *web.Request) error {
+	if secret := r.URL.Query().Get("token"); secret != "" && c.tokens.IsLocal() {
+		return c.admit(w, r, secret, "/")
+	}
+	return c.signInForm(w, http.StatusOK, "/", "")
+}
+
+// ownPage matches a path of the console, and nothing that leads to another site.
+var ownPage = regexp.MustCompile(`^(/|(/[a-z]+)+)(\?[!-~]*)?$`)
+
+func (c *Console) signIn(w http.ResponseWriter, r *web.Request) error {
+	if err := r.ParseForm(); err != nil {
+		return web.BadBody(err)
+	}
+	next := r.PostForm.Get("next")
+	if !ownPage.MatchString(next) {
+		next = "/"
+	}
+	return c.admit(w, r, strings.TrimSpace(r.PostForm.Get("token")), next)
+}
+
+func (c *Console) admit(w http.ResponseWriter, r *web.Request, secret, next string) error {
+	switch h, err := c.tokens.Holder(secret); {
+	case errors.Is(err, token.ErrUnknown):
+		return c.signInForm(w, http.StatusUnauthorized, next, "That token is unknown or has been revoked.")
+	case err != nil:
+		return err
+	case !h.May(web.Readers...):
+		return c.signInForm(w, http.StatusForbidden, next, "That is an agent's token. The console takes an approver's or an auditor's.")
+	}
+	http.SetCookie(w, c.cookie(r.Request, token.NewSession(secret, c.Engine.Now()), int(token.SessionTime.Seconds())))
+	return redirect(w, r, next)
+}
+
+func (c *Console) signOut(w http.ResponseWriter, r *web.Request) error {
+	http.SetCookie(w, c.cookie(r.Request, "", -1))
+	return redirect(w, r, "/signin")
+}

@@ -1,0 +1,165 @@
+package console
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/sagalog/sagalog/chain"
+	"github.com/sagalog/sagalog/internal/saga"
+)
+
+const (
+	pageEntries = 200
+	factBytes   = 1 << 10
+	maxSequels  = 8
+)
+
+// A trust is how much is known of an entry. It is also its class in the page.
+type trust string
+
+const (
+	anchored trust = "anchored"
+	sound    trust = "sound"   // it matches its chain
+	suspect  trust = "suspect" // it is at or after a finding
+)
+
+// A story is one page of a saga's entries, in steps.
+type story struct {
+	Steps          []*step
+	Previous, Next string // pages
+	sagaID         string
+	from           int64
+	entries        int
+	byCall         map[int64]*step
+}
+
+// A step is a run of entries that belong to one call or to its undo, or one
+// entry about the saga. It never spans a change of trust.
+type step struct {
+	Trust   trust
+	Begins  bool // it is the first with its trust, after one with another
+	Title   string
+	Tool    string
+	Undo    bool
+	Of      *mention // its call, if that was opened in an earlier step
+	Time    time.Time
+	NewDay  bool
+	State   string
+	Took    time.Duration
+	Flag    saga.Flag
+	Facts   []fact
+	Entries []mention
+	Sequels []*mention // how the later steps of its call ended
+
+	call    int64
+	mention *mention // of this step, among the sequels of its call
+}
+
+type mention struct {
+	Seq  int64
+	Word string
+	Link string
+}
+
+type fact struct {
+	Label string
+	Seq   int64
+	Text  excerpt
+}
+
+var (
+	states = map[string]string{
+		saga.PhaseAwaiting: "approval asked", saga.PhaseIntent: "started", saga.PhaseUndoing: "undo started",
+		saga.PhaseUndone: "undone", saga.PhaseUndoFailed: "undo failed",
+	}
+	titles = map[string]string{
+		saga.PhaseStarted: "Saga started", saga.PhaseCompleted: "Saga completed",
+		saga.PhaseAborted: "Saga aborted", saga.PhaseUndoRequested: "Undo requested",
+	}
+)
+
+func newStory(sagaID string, from int64) story {
+	s := story{sagaID: sagaID, from: from, byCall: map[int64]*step{}}
+	if from > 1 {
+		s.Previous = s.page(max(1, from-pageEntries))
+	}
+	return s
+}
+
+func (s *story) page(from int64) string { return fmt.Sprintf("%s&from=%d", Path(s.sagaID), from) }
+
+func (s *story) link(seq int64) string {
+	if seq < s.from || s.Next != "" {
+		return fmt.Sprintf("%s#e%d", s.page(seq), seq)
+	}
+	return fmt.Sprintf("#e%d", seq)
+}
+
+func stateOf(phase string) string {
+	return cmp.Or(states[phase], strings.ToLower(strings.ReplaceAll(phase, "_", " ")))
+}
+
+func (s *story) add(e *chain.Entry, line saga.Line, t trust) {
+	if s.from > 1 && e.Seq < s.from {
+		return
+	}
+	if s.entries++; s.entries > pageEntries {
+		if s.Next == "" {
+			s.Next = s.page(e.Seq)
+		}
+		s.byCall[line.Call].follow(&mention{e.Seq, stateOf(e.Phase), s.link(e.Seq)})
+		return
+	}
+	st := s.stepFor(e, line, t)
+	st.Entries = append(st.Entries, mention{Seq: e.Seq, Word: e.Phase})
+	if st.State, st.Took = stateOf(e.Phase), cmp.Or(line.Took, st.Took); st.mention != nil {
+		st.mention.Word = st.State
+	}
+	for _, f := range saga.Facts(e, line) {
+		if f.Label == "by" && st.Title == "" {
+			f.Label = st.State + " by"
+		}
+		if f.Label != "expires" {
+			st.Facts = append(st.Facts, fact{f.Label, e.Seq, value(f.Text, factBytes, false)})
+		}
+	}
+}
+
+func (s *story) stepFor(e *chain.Entry, line saga.Line, t trust) *step {
+	last := &step{Trust: anchored}
+	if n := len(s.Steps); n > 0 {
+		last = s.Steps[n-1]
+	}
+	undo := e.Phase == saga.PhaseUndoing || e.Phase == saga.PhaseUndone || e.Phase == saga.PhaseUndoFailed
+	if line.Call != 0 && line.Call == last.call && last.Trust == t && (undo == last.Undo || e.Phase == saga.PhaseInDoubt) {
+		return last
+	}
+	st := &step{Trust: t, Begins: t != last.Trust, Tool: e.ToolName, Undo: undo, Time: e.Time, call: cmp.Or(line.Call, e.Seq)}
+	st.NewDay = !last.Time.IsZero() && !e.Time.Truncate(24*time.Hour).Equal(last.Time.Truncate(24*time.Hour))
+	if line.Understood {
+		st.Title = titles[e.Phase]
+	}
+	if line.Call == 0 {
+		s.byCall[e.Seq] = st
+	} else {
+		st.Of, st.mention = &mention{Seq: line.Call, Link: s.link(line.Call)}, &mention{Seq: e.Seq, Link: s.link(e.Seq)}
+		s.byCall[line.Call].follow(st.mention)
+	}
+	s.Steps = append(s.Steps, st)
+	return st
+}
+
+// follow keeps the latest sequels of a call that is on this page.
+func (st *step) follow(m *mention) {
+	if st != nil {
+		st.Sequels = append(st.Sequels[max(0, len(st.Sequels)+1-maxSequels):], m)
+	}
+}
+
+func (s *story) flag(flags map[int64]saga.Flag) {
+	for seq, st := range s.byCall {
+		st.Flag = flags[seq]
+	}
+}

@@ -1,0 +1,87 @@
+package console
+
+import (
+	"fmt"
+	"html/template"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sagalog/sagalog/internal/text"
+)
+
+var functions = template.FuncMap{
+	"name": name, "line": text.Escape, "path": Path, "tone": tone, "join": strings.Join,
+	"count": count, "size": size, "span": roughly, "took": took,
+	"stamp":   func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04:05 UTC") },
+	"clock":   func(t time.Time) string { return t.UTC().Format(time.TimeOnly) },
+	"iso":     func(t time.Time) string { return t.UTC().Format(time.RFC3339Nano) },
+	"ago":     ago,
+	"until":   time.Until,
+	"seconds": func(d time.Duration) int64 { return int64(d.Seconds()) },
+}
+
+// tones colour the statuses, steps, phases and flags. Any other word is grey.
+var tones = map[string][]string{
+	"good": {"completed", "done", "executed", "approved"},
+	"busy": {"running", "undoing", "undo pending", "pending", "ready", "approved, not yet run"},
+	"warn": {"waiting", "waiting for approval", "in doubt", "undo in doubt", "stalled", "no outcome", "call in doubt", "outcome unknown"},
+	"bad":  {"left dirty", "left behind", "damaged", "failed", "undo failed", "no undo", "rejected", "refused", "expired"},
+	"back": {"undone"},
+}
+
+func tone(word any) string {
+	for tone, words := range tones {
+		if slices.Contains(words, fmt.Sprint(word)) {
+			return tone
+		}
+	}
+	return "plain"
+}
+
+// count takes whichever type of integer a template has.
+func count(n any, one, many string) string { return text.Count(reflect.ValueOf(n).Int(), one, many) }
+
+func size(bytes int) string {
+	switch {
+	case bytes >= 1<<20:
+		return fmt.Sprintf("%.1f MiB", float64(bytes)/(1<<20))
+	case bytes >= 10<<10:
+		return fmt.Sprintf("%d KiB", bytes>>10)
+	}
+	return count(bytes, "byte", "bytes")
+}
+
+// roughly words a time as console.js does when it counts down.
+func roughly(d time.Duration) string {
+	switch s := max(0, int64(d.Seconds())); {
+	case s >= 48*3600:
+		return fmt.Sprintf("%d days", s/86400)
+	case s >= 3600:
+		return fmt.Sprintf("%d h %d min", s/3600, s%3600/60)
+	case s >= 60:
+		return fmt.Sprintf("%d min", s/60)
+	default:
+		return fmt.Sprintf("%d s", s)
+	}
+}
+
+func ago(t time.Time) string {
+	if time.Since(t) < time.Minute {
+		return "just now"
+	}
+	return roughly(time.Since(t)) + " ago"
+}
+
+func took(d time.Duration) string {
+	switch {
+	case d >= time.Minute:
+		return roughly(d)
+	case d >= time.Second:
+		return fmt.Sprintf("%.1f s", d.Seconds())
+	case d >= time.Millisecond:
+		return fmt.Sprintf("%d ms", d.Milliseconds())
+	}
+	return "< 1 ms"
+}

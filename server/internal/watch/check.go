@@ -1,0 +1,112 @@
+package watch
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/sagalog/sagalog"
+	"github.com/sagalog/sagalog/anchor"
+	"github.com/sagalog/sagalog/chain"
+)
+
+// A Check is one check of the whole journal.
+type Check struct {
+	anchor.Report
+	Started  time.Time `json:"startedAt"`
+	Finished time.Time `json:"finishedAt"`
+	Error    string    `json:"error,omitempty"` // why it did not run to its end
+}
+
+// Verify checks one saga or, for "", all: against the anchors, if there are any.
+func (m *Integrity) Verify(ctx context.Context, sagaID string) (r anchor.Report, err error) {
+	if o := (sagalog.VerifyOptions{SagaID: sagaID}); len(m.set.Anchors) > 0 {
+		r, err = m.verifier.Verify(ctx, o)
+	} else {
+		r.Report, err = m.journal.Verify(ctx, o)
+	}
+	for i := 0; sagaID != "" && i < len(r.Findings); i++ {
+		m.Note(&r.Findings[i])
+	}
+	return r, err
+}
+
+// AskForCheck returns a channel that is closed once a check that has not begun
+// yet has ended. Those who ask meanwhile share it.
+func (m *Integrity) AskForCheck() (done <-chan struct{}) {
+	m.update(func() {
+		done, m.view.Checking = m.nextCheck, true
+		ask(m.checkAsked)
+	})
+	return done
+}
+
+func (m *Integrity) checkOnSchedule(ctx context.Context) {
+	var due <-chan time.Time
+	if m.set.CheckEvery > 0 {
+		due = time.After(0)
+	}
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-due:
+		case <-m.checkAsked:
+		}
+		c := m.check(ctx)
+		pause := m.set.CheckEvery
+		if c.Error != "" {
+			// Soon, and at once for a quick one, which may have run just ahead of the first seal.
+			pause = min(pause, max(5*time.Second, 20*c.Finished.Sub(c.Started)))
+		}
+		if pause > 0 {
+			due = time.After(pause)
+		}
+	}
+}
+
+func (m *Integrity) check(ctx context.Context) *Check {
+	var (
+		done chan struct{}
+		last *Check
+	)
+	m.update(func() {
+		done, last, m.nextCheck, m.view.Checking = m.nextCheck, m.view.Check, make(chan struct{}), true
+	})
+	defer close(done)
+	c := &Check{Started: time.Now()}
+	report, err := m.Verify(ctx, "")
+	c.Report, c.Finished, c.Error = report, time.Now(), message(err)
+	if err != nil && last != nil { // a check that broke off clears nothing
+		c.Findings = distinct(c.Findings, last.Findings)
+	}
+	switch {
+	case len(c.Findings) > 0:
+		m.log.Error("the journal has been tampered with", "findings", len(c.Findings), "first", c.Findings[0].Error())
+	case err != nil && ctx.Err() == nil && c.EntryCount > 0 && (last == nil || last.Error != c.Error):
+		m.log.Warn("the journal could not be checked", "cause", err)
+	}
+	m.update(func() {
+		if m.view.Check, m.view.Checking = c, len(m.checkAsked) > 0; err == nil {
+			maps.DeleteFunc(m.noted, func(_ chain.Finding, at time.Time) bool { return at.Before(c.Started) })
+		}
+		m.mergeFindings()
+	})
+	return c
+}
+
+// distinct keeps the first finding for each saga, and each one about a tree.
+func distinct(lists ...[]chain.Finding) []chain.Finding {
+	all, seen := []chain.Finding{}, map[[2]string]bool{}
+	for _, f := range slices.Concat(lists...) {
+		subject := [2]string{f.SagaID}
+		if f.SagaID == "" {
+			subject[1] = f.Message
+		}
+		if !seen[subject] {
+			all, seen[subject] = append(all, f), true
+		}
+	}
+	return all
+}

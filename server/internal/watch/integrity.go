@@ -1,0 +1,163 @@
+// Package watch keeps watch over a journal for a server: it seals, checks on a
+// schedule, and tells of what waits for a person. All that it holds is a recent view,
+// which any server can get again from the database and the anchors.
+package watch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/sagalog/sagalog"
+	"github.com/sagalog/sagalog/anchor"
+	"github.com/sagalog/sagalog/chain"
+)
+
+// Anchoring says how a server seals and checks.
+type Anchoring struct {
+	Key     *anchor.Key // nil if another process seals
+	Keys    []*anchor.PublicKey
+	Anchors []anchor.Anchor // with none, only the chains are checked
+
+	SealEvery  time.Duration
+	CheckEvery time.Duration // 0 for only on request
+}
+
+const (
+	statusEvery = 15 * time.Second
+	statusLimit = time.Minute
+	maxNoted    = 1000
+)
+
+// Integrity knows whether the journal is intact. It is safe for concurrent use.
+type Integrity struct {
+	set      Anchoring
+	journal  *sagalog.Journal
+	verifier *anchor.Verifier
+	log      *slog.Logger
+
+	checkAsked, statusAsked chan struct{}
+
+	mu        sync.Mutex
+	view      View                        // without Verdict
+	bySaga    map[string]chain.Finding    // view.Findings
+	nextCheck chan struct{}               // closed when the check that starts next has ended
+	unsealed  []chain.Finding             // what the sealer says
+	noted     map[chain.Finding]time.Time // found in passing, and when
+}
+
+// NewIntegrity returns a monitor that does nothing until Run.
+func NewIntegrity(s sagalog.Store, j *sagalog.Journal, set Anchoring, log *slog.Logger) *Integrity {
+	return &Integrity{
+		set: set, journal: j, verifier: &anchor.Verifier{Store: s, Keys: set.Keys, Anchors: set.Anchors}, log: log,
+		checkAsked: make(chan struct{}, 1), statusAsked: make(chan struct{}, 1), nextCheck: make(chan struct{}),
+		view: View{HasAnchors: len(set.Anchors) > 0, Findings: []chain.Finding{}}, noted: map[chain.Finding]time.Time{},
+	}
+}
+
+// Run works until ctx ends, and then seals a last time.
+func (m *Integrity) Run(ctx context.Context) {
+	var wg sync.WaitGroup
+	defer wg.Wait()
+	if len(m.set.Anchors) > 0 {
+		wg.Go(func() { m.followAnchors(ctx) })
+	}
+	if m.set.Key != nil {
+		sealer := anchor.NewSealer(m.verifier.Store, m.set.Key, m.set.Anchors...)
+		wg.Go(func() {
+			if err := sealer.Run(ctx, m.set.SealEvery, m.sealed); err != nil {
+				m.sealed(anchor.Seal{}, err)
+			}
+		})
+	}
+	m.checkOnSchedule(ctx)
+}
+
+func (m *Integrity) update(change func()) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	change()
+}
+
+func ask(c chan struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+func message(err error) string {
+	if err == nil {
+		return ""
+	}
+	return err.Error()
+}
+
+func (m *Integrity) sealed(seal anchor.Seal, err error) {
+	if err != nil {
+		m.log.Warn("sealing is held up", "cause", err)
+	}
+	m.update(func() {
+		if m.view.SealError = message(err); err == nil || len(seal.Findings) > 0 {
+			m.unsealed = seal.Findings
+		}
+		if f, ok := errors.AsType[*chain.Finding](err); ok {
+			m.unsealed = append(slices.Clip(m.unsealed), *f)
+		}
+		// The first checkpoint is what a check of a new journal lacks.
+		if last := m.view.Check; len(seal.Published) > 0 && m.set.CheckEvery > 0 && last != nil && !last.Anchored && !m.view.Checking {
+			ask(m.checkAsked)
+		}
+		m.mergeFindings()
+	})
+	ask(m.statusAsked)
+}
+
+func (m *Integrity) followAnchors(ctx context.Context) {
+	for {
+		limited, cancel := context.WithTimeout(ctx, statusLimit)
+		status, err := m.verifier.Status(limited)
+		cancel()
+		m.update(func() {
+			m.view.Status, m.view.StatusError = cmp.Or(status, m.view.Status), message(err)
+			m.mergeFindings()
+		})
+		select {
+		case <-ctx.Done():
+			return
+		case <-m.statusAsked:
+		case <-time.After(statusEvery):
+		}
+	}
+}
+
+// Note takes the finding in err, if it holds one. It stands until a check that
+// began later has run to its end.
+func (m *Integrity) Note(err error) {
+	if f, ok := errors.AsType[*chain.Finding](err); ok {
+		m.update(func() {
+			if len(m.noted) < maxNoted {
+				m.noted[*f] = time.Now()
+			}
+			if _, known := m.bySaga[f.SagaID]; !known {
+				m.mergeFindings()
+			}
+		})
+	}
+}
+
+// Reach says how far a saga is anchored, or returns a [*chain.Finding]. It asks
+// no anchor, so it may lag a few seconds behind them.
+func (m *Integrity) Reach(ctx context.Context, sagaID string) (anchor.Reach, error) {
+	var status *anchor.Status
+	if m.update(func() { status = m.view.Status }); status == nil {
+		return anchor.Reach{}, nil
+	}
+	reach, err := status.Reach(ctx, sagaID)
+	m.Note(err)
+	return reach, err
+}

@@ -1,0 +1,44 @@
+package web
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/sagalog/sagalog/anchor"
+	"github.com/sagalog/sagalog/internal/engine"
+	"github.com/sagalog/sagalog/internal/jsonl"
+	"github.com/sagalog/sagalog/internal/store/commit"
+)
+
+// Export streams a saga as `sagalog export` does.
+func (b *Backend) Export(ctx context.Context, w http.ResponseWriter, id string) error {
+	w.Header().Set("Content-Type", "application/x-ndjson")
+	var line []byte
+	for e, err := range b.Journal.Entries(ctx, id) {
+		if err == nil {
+			line, err = jsonl.AppendEntry(line[:0], &e)
+		}
+		if err == nil {
+			_, err = w.Write(line)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Prove streams the proof of a saga as `sagalog prove` does.
+func (b *Backend) Prove(ctx context.Context, w http.ResponseWriter, id string) error {
+	if !engine.PossibleID(id) {
+		return engine.UnknownSaga(id)
+	}
+	if heads, err := b.Engine.Heads(ctx, []string{id}); err != nil {
+		return err
+	} else if heads[id].Erased {
+		return commit.ErrErased
+	}
+	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+	_, err := anchor.Prove(ctx, b.Engine.Store, w, id, "")
+	return err
+}

@@ -1,0 +1,124 @@
+package web
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+
+	"github.com/sagalog/sagalog/anchor"
+	"github.com/sagalog/sagalog/chain"
+	"github.com/sagalog/sagalog/internal/engine"
+	"github.com/sagalog/sagalog/internal/saga"
+	"github.com/sagalog/sagalog/internal/store"
+	"github.com/sagalog/sagalog/internal/store/commit"
+	"github.com/sagalog/sagalog/internal/text"
+)
+
+// A Problem is an error in the form of RFC 9457.
+type Problem struct {
+	Type    string         `json:"type"`
+	Title   string         `json:"title"`
+	Status  int            `json:"status"`
+	Detail  string         `json:"detail"`
+	Code    string         `json:"code"` // for a program to tell problems of one status apart
+	Finding *chain.Finding `json:"finding,omitempty"`
+}
+
+func (p *Problem) Error() string { return p.Detail }
+
+// Problemf returns a problem with the given detail.
+func Problemf(status int, code, format string, args ...any) *Problem {
+	return &Problem{Type: "about:blank", Title: http.StatusText(status), Status: status, Code: code, Detail: fmt.Sprintf(format, args...)}
+}
+
+// Invalid returns the problem of a request that cannot be understood.
+func Invalid(format string, args ...any) *Problem {
+	return Problemf(http.StatusBadRequest, "invalid", format, args...)
+}
+
+// Forbidden returns the problem of a token that may not do what it asks.
+func Forbidden(format string, args ...any) *Problem {
+	return Problemf(http.StatusForbidden, "forbidden", format, args...)
+}
+
+// known errors, of which the first that matches counts. A detail stands in for a
+// message that could tell of the database.
+var known = []struct {
+	err          error
+	status       int
+	code, detail string
+}{
+	{commit.ErrUnconfirmed, http.StatusServiceUnavailable, "unconfirmed", commit.ErrUnconfirmed.Error()},
+	{store.ErrUnavailable, http.StatusServiceUnavailable, "unavailable", store.ErrUnavailable.Error()},
+	{store.ErrBusy, http.StatusServiceUnavailable, "unavailable", store.ErrBusy.Error()},
+	{commit.ErrClosed, http.StatusServiceUnavailable, "unavailable", "the server is stopping"},
+	{context.DeadlineExceeded, http.StatusServiceUnavailable, "unavailable", "the request took too long"},
+	{context.Canceled, http.StatusServiceUnavailable, "unavailable", "the request was cancelled"},
+	{engine.ErrUnknownSaga, http.StatusNotFound, "unknown-saga", ""},
+	{saga.ErrNoCall, http.StatusNotFound, "unknown-call", ""},
+	{commit.ErrErased, http.StatusGone, "erased", ""},
+	{saga.ErrDecided, http.StatusConflict, "decided", ""},
+	{saga.ErrEnded, http.StatusConflict, "ended", ""},
+	{saga.ErrUnfinished, http.StatusConflict, "unfinished", ""},
+	{saga.ErrIllegal, http.StatusConflict, "damaged", ""},
+	{engine.ErrNotRun, http.StatusConflict, "not-run", ""},
+	{engine.ErrOtherKind, http.StatusConflict, "id-in-use", ""},
+	{commit.ErrManaged, http.StatusConflict, "managed", ""},
+	{anchor.ErrNotSealed, http.StatusConflict, "not-sealed", ""},
+	{saga.ErrKeyReused, http.StatusUnprocessableEntity, "key-reused", ""},
+	{saga.ErrBadRequest, http.StatusBadRequest, "invalid", ""},
+	{chain.ErrInvalid, http.StatusBadRequest, "invalid", ""},
+}
+
+// Explain turns any error into what a client is told.
+func Explain(err error) *Problem {
+	if p, ok := errors.AsType[*Problem](err); ok {
+		return p
+	}
+	if f, ok := errors.AsType[*chain.Finding](err); ok {
+		p := Problemf(http.StatusConflict, "damaged", "%v", f)
+		p.Finding = f
+		return p
+	}
+	for _, k := range known {
+		if errors.Is(err, k.err) && k.detail != "" {
+			return Problemf(k.status, k.code, "%s", k.detail)
+		} else if errors.Is(err, k.err) {
+			return Problemf(k.status, k.code, "%v", err)
+		}
+	}
+	return Problemf(http.StatusInternalServerError, "internal", "the request failed; the server's log says why")
+}
+
+// BadBody explains an error from reading or parsing a request's body.
+func BadBody(err error) *Problem {
+	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return Problemf(http.StatusRequestEntityTooLarge, "too-large", "the body is larger than the limit of %d MiB", tooLarge.Limit>>20)
+	} else if errors.Is(err, os.ErrDeadlineExceeded) {
+		return Problemf(http.StatusRequestTimeout, "too-slow", "the body did not arrive in time")
+	}
+	return Invalid("the body: %v", err)
+}
+
+// WriteProblem answers a program.
+func WriteProblem(w http.ResponseWriter, _ *Request, p *Problem) {
+	_ = write(w, p.Status, "application/problem+json", p) // the client has gone
+}
+
+// WriteJSON answers with a value.
+func WriteJSON[T any](w http.ResponseWriter, status int, value T) error {
+	return write(w, status, "application/json", value)
+}
+
+func write[T any](w http.ResponseWriter, status int, contentType string, value T) error {
+	body, err := text.JSONLine(value)
+	if err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", contentType)
+	w.WriteHeader(status)
+	_, err = w.Write(text.EscapeJSON(body))
+	return err
+}

@@ -1,0 +1,122 @@
+// Package server serves a journal over HTTP: the API, the console and metrics.
+// It keeps nothing that another server on the same database would need.
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/sagalog/sagalog"
+	"github.com/sagalog/sagalog/anchor"
+	"github.com/sagalog/sagalog/internal/policy"
+	"github.com/sagalog/sagalog/internal/runner"
+	"github.com/sagalog/sagalog/internal/token"
+	"github.com/sagalog/sagalog/server/internal/api"
+	"github.com/sagalog/sagalog/server/internal/console"
+	"github.com/sagalog/sagalog/server/internal/watch"
+	"github.com/sagalog/sagalog/server/internal/web"
+)
+
+// A Config says how a server is set up. Each field may be left out.
+type Config struct {
+	// TokensFile is the file that `sagalog token` writes. Without one, the server
+	// takes only its [Server.LocalToken].
+	TokensFile string
+	// PolicyFile says which calls of agents need approval or are refused.
+	PolicyFile string
+
+	// URL is where people reach the console.
+	URL *url.URL
+	// AllowHost accepts the other host names that clients use for the server.
+	AllowHost func(name string) bool
+	// Webhook is the URL to which notices are posted, in the form that Slack takes.
+	Webhook string
+
+	// The server checks the journal against Anchors with PublicKeys. Given a Key,
+	// it also seals.
+	Anchors    []anchor.Anchor
+	PublicKeys []*anchor.PublicKey
+	Key        *anchor.Key
+	SealEvery  time.Duration
+	CheckEvery time.Duration // 0 checks only on request
+}
+
+// A Server is an [http.Handler]. It watches the journal only during [Server.Run].
+type Server struct {
+	config   Config
+	backend  *web.Backend
+	tokens   *token.Keyring
+	local    string // the token of a server without a file of them
+	console  *console.Console
+	routes   []web.Route
+	metrics  *metrics
+	notifier *watch.Notifier // nil without a webhook
+	stop     context.CancelFunc
+	requests atomic.Int64 // under way
+}
+
+// New returns a server for j, and leaves closing j to the caller.
+func New(j *sagalog.Journal, c Config) (*Server, error) {
+	rules, err := policy.Load(policy.Sources{File: c.PolicyFile})
+	if err != nil {
+		return nil, err
+	}
+	e := (*runner.Runner)(j).Engine()
+	b := &web.Backend{Engine: e, Journal: j, Policy: rules}
+	s := &Server{config: c, backend: b}
+	if c.TokensFile == "" {
+		s.tokens, s.local = token.NewLocal(token.SystemUser())
+	} else if s.tokens, err = token.Open(c.TokensFile); err != nil {
+		return nil, fmt.Errorf("%w; `sagalog token NAME --role ROLE --tokens FILE` writes one", err)
+	}
+	if c.Webhook != "" {
+		s.notifier = &watch.Notifier{Engine: e, Link: s.link}
+		if s.notifier.Webhook, err = watch.NewWebhook(c.Webhook); err != nil {
+			return nil, err
+		}
+	}
+	b.Integrity = watch.NewIntegrity(e.Store, j, watch.Anchoring{
+		Key: c.Key, Keys: c.PublicKeys, Anchors: c.Anchors, SealEvery: c.SealEvery, CheckEvery: c.CheckEvery,
+	}, e.Log)
+	b.Survey = watch.NewSurvey(e, b.Integrity)
+	stopping, stop := context.WithCancel(context.Background())
+	s.stop = stop
+	s.console = console.New(b, s.tokens, c.URL != nil && c.URL.Scheme == "https")
+	s.metrics = newMetrics(b, s.notifier)
+	s.routes = slices.Concat(
+		api.Routes(stopping, b),
+		s.console.Routes(),
+		[]web.Route{
+			{Method: http.MethodGet, Path: "/healthz", Open: true, Handle: s.health},
+			{Method: http.MethodGet, Path: "/metrics", Roles: web.Readers, Handle: s.metrics.serve},
+		},
+	)
+	return s, nil
+}
+
+// LocalToken returns the one token of a server without a TokensFile. It has every
+// role, and ends with the process.
+func (s *Server) LocalToken() string { return s.local }
+
+func (s *Server) link(sagaID string) string {
+	if s.config.URL == nil {
+		return ""
+	}
+	return s.config.URL.Scheme + "://" + s.config.URL.Host + console.Path(sagaID)
+}
+
+// health asks the database the least that shows it to be there.
+func (s *Server) health(w http.ResponseWriter, r *web.Request) error {
+	ctx, cancel := context.WithTimeout(r.Context(), 5*time.Second)
+	defer cancel()
+	if _, err := s.backend.Engine.Store.JournalID(ctx); err != nil {
+		return errors.Join(web.Problemf(http.StatusServiceUnavailable, "unavailable", "the database does not answer"), err)
+	}
+	return web.WriteJSON(w, http.StatusOK, map[string]string{"status": "ok"})
+}
