@@ -10,6 +10,7 @@ linters:
     - depguard
     - durationcheck
     - errorlint
+    - forbidigo
     - gocritic
     - intrange
     - nilnesserr
@@ -90,6 +91,10 @@ linters:
           deny:
             - pkg: github.com/sagalog/sagalog/internal
               desc: it shows what a user's program can do
+    forbidigo:
+      analyze-types: true
+      forbid:
+        - {pattern: ^saga\.State$, msg: only the engine reads a saga's state; use its gate or its review}
     nolintlint:
       require-explanation: true
       require-specific: true
@@ -105,6 +110,8 @@ linters:
         - name: var-naming
   exclusions:
     presets: [std-error-handling]
+    rules:
+      - {path: internal/(engine|saga|test/soak)/, linters: [forbidigo]}
 formatters:
   enable: [gofmt, goimports]
   settings:

@@ -1,11 +1,11 @@
 package sagalog
 
 import (
-	"bytes"
 	"context"
 	"iter"
 	"time"
 
+	"github.com/sagalog/sagalog/internal/engine"
 	"github.com/sagalog/sagalog/internal/saga"
 )
 
@@ -28,8 +28,8 @@ type Approval struct {
 // a saga whose chain does not verify it yields an error, and can go on.
 func (j *Journal) Approvals(ctx context.Context) iter.Seq2[Approval, error] {
 	return func(yield func(Approval, error) bool) {
-		for a, err := range j.engine().Approvals(ctx, "") {
-			if !yield(Approval(a), err) {
+		for request, err := range j.engine().Review().Requests(ctx, "", engine.Place{}) {
+			if !yield(Approval(request.Approval), err) {
 				return
 			}
 		}
@@ -52,10 +52,7 @@ func (j *Journal) Reject(ctx context.Context, sagaID string, seq int64, d Decisi
 }
 
 func (j *Journal) decide(ctx context.Context, sagaID string, seq int64, approve bool, d Decision) error {
-	s, err := j.engine().Load(ctx, sagaID)
-	if err == nil {
-		_, err = s.Decide(ctx, seq, approve, d.By, d.Reason)
-	}
+	_, err := j.engine().Review().Decide(ctx, sagaID, seq, engine.Decision{Approve: approve, By: d.By, Reason: d.Reason})
 	return err
 }
 
@@ -72,15 +69,7 @@ type Resolution struct {
 
 // Resolve records r for the call at seq, or for its undo.
 func (j *Journal) Resolve(ctx context.Context, sagaID string, seq int64, r Resolution) error {
-	s, err := j.engine().Load(ctx, sagaID)
-	if err != nil {
-		return err
-	}
-	resolution := saga.Resolution{By: r.By, Reason: r.Reason, Claim: map[[3]bool]saga.Claim{
-		{true, false, false}: saga.Happened, {false, true, false}: saga.DidNot, {false, false, true}: saga.UndoneByHand,
-	}[[3]bool{r.Happened, r.DidNot, r.Undone}]}
-	if r.Result != nil {
-		resolution.Result, resolution.Redacted = j.engine().Secrets.ForCall().Hide(append([]byte{}, bytes.TrimSpace(r.Result)...))
-	}
-	return s.Resolve(ctx, seq, resolution)
+	claim := saga.OneClaim(r.Happened, r.DidNot, r.Undone)
+	_, err := j.engine().Review().Resolve(ctx, sagaID, seq, saga.Resolution{Claim: claim, Result: r.Result, By: r.By, Reason: r.Reason})
+	return err
 }

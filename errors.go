@@ -36,7 +36,7 @@ var (
 	ErrSuspended = runner.ErrSuspended
 
 	// ErrWaiting means that a call waits for a person's approval.
-	ErrWaiting = runner.ErrWaiting
+	ErrWaiting = saga.ErrWaiting
 
 	// ErrInDoubt means that a call may or may not have had its effect. A tool or
 	// an undo wraps it to say so of an error that is no timeout, such as a
@@ -44,7 +44,7 @@ var (
 	ErrInDoubt = engine.ErrInDoubt
 
 	// ErrDiverged means that a body no longer makes the calls that it recorded.
-	ErrDiverged = runner.ErrDiverged
+	ErrDiverged = engine.ErrDiverged
 
 	// ErrRefused means that a tool's check kept a call from running.
 	ErrRefused = runner.ErrRefused

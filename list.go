@@ -5,7 +5,6 @@ import (
 	"iter"
 	"time"
 
-	"github.com/sagalog/sagalog/internal/engine"
 	"github.com/sagalog/sagalog/internal/saga"
 	"github.com/sagalog/sagalog/internal/store"
 )
@@ -51,11 +50,6 @@ type Filter struct {
 // in [Journal.Verify].
 func (j *Journal) Sagas(ctx context.Context, f Filter) iter.Seq2[Summary, error] {
 	return func(yield func(Summary, error) bool) {
-		for _, name := range []string{f.Contains, f.Tool} {
-			if name != "" && !engine.PossibleID(name) {
-				return
-			}
-		}
 		query := store.Filter{Contains: f.Contains, Tool: f.Tool, Since: f.Since, Until: f.Until}
 		if f.After != nil {
 			query.After = &store.Summary{SagaID: f.After.SagaID, Began: f.After.Began}
@@ -64,7 +58,7 @@ func (j *Journal) Sagas(ctx context.Context, f Filter) iter.Seq2[Summary, error]
 		for _, s := range f.Statuses {
 			statuses = append(statuses, saga.Status(s))
 		}
-		for s, err := range j.engine().List(ctx, query, statuses) {
+		for s, err := range j.engine().Review().List(ctx, query, statuses) {
 			if !yield(Summary{s.SagaID, Status(s.Status), s.Entries, s.Began, s.Updated}, err) {
 				return
 			}
@@ -74,6 +68,6 @@ func (j *Journal) Sagas(ctx context.Context, f Filter) iter.Seq2[Summary, error]
 
 // Status reads a saga and returns its status.
 func (j *Journal) Status(ctx context.Context, sagaID string) (Status, error) {
-	status, err := j.engine().Status(ctx, sagaID)
+	status, err := j.engine().Review().Status(ctx, sagaID)
 	return Status(status), err
 }

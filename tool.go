@@ -21,7 +21,7 @@ type Tool[In, Out any] struct {
 	in       codec[In]
 	out      codec[Out]
 	check    func(context.Context, In) error
-	gate     func(In) bool
+	needs    func(In) bool
 	approval time.Duration
 }
 
@@ -129,7 +129,7 @@ func (t *Tool[In, Out]) NeedsApproval(within time.Duration) *Tool[In, Out] {
 
 // NeedsApprovalIf is [Tool.NeedsApproval] for the inputs that needs picks.
 func (t *Tool[In, Out]) NeedsApprovalIf(within time.Duration, needs func(In) bool) *Tool[In, Out] {
-	return t.with(func(t *Tool[In, Out]) { t.gate, t.approval = needs, within })
+	return t.with(func(t *Tool[In, Out]) { t.needs, t.approval = needs, within })
 }
 
 // Formerly gives the names that the tool had, so that calls recorded under them
@@ -155,7 +155,7 @@ func (t *Tool[In, Out]) Call(ctx context.Context, in In) (Out, error) {
 func (t *Tool[In, Out]) CallWithKey(ctx context.Context, key string, in In) (Out, error) {
 	var out, none Out
 	input, err := t.in.encode(in)
-	if err == nil && t.gate != nil {
+	if err == nil && t.needs != nil {
 		// What runs is what the approver sees: no unexported field, and nothing that
 		// the caller changes behind a pointer.
 		in, err = t.in.decode(input)
@@ -175,7 +175,7 @@ func (t *Tool[In, Out]) CallWithKey(ctx context.Context, key string, in In) (Out
 			return result, true
 		},
 	}
-	if t.gate != nil && t.gate(in) {
+	if t.needs != nil && t.needs(in) {
 		if call.Approval = t.approval; t.approval <= 0 {
 			return none, fmt.Errorf("%q did not run: it needs approval within %s, which leaves no time", t.Name(), t.approval)
 		}

@@ -25,7 +25,7 @@ func (e *eraser) examine(ctx context.Context, ids []string) (fresh, pending []st
 	named := e.Before.IsZero()
 	for _, id := range ids {
 		c := newSagaCheck(id, pins[id])
-		state, latest, err := e.replay(ctx, &c)
+		status, latest, err := e.replay(ctx, &c, journalID)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -50,8 +50,8 @@ func (e *eraser) examine(ctx context.Context, ids []string) (fresh, pending []st
 		case c.erasure != nil:
 			leaf.By, leaf.Reason, leaf.Time = c.erasure.By, c.erasure.Reason, c.erasure.ErasedAt
 			pending = append(pending, leaf)
-		case state.RunBy(journalID) && !state.Settled():
-			e.keep(id, fmt.Sprintf("its status is %q, and it must be completed or undone first", state.Status(time.Now())))
+		case status != saga.StatusRecorded && status != saga.StatusCompleted && status != saga.StatusUndone:
+			e.keep(id, fmt.Sprintf("its status is %q, and it must be completed or undone first", status))
 		default:
 			fresh = append(fresh, leaf)
 		}
@@ -87,22 +87,22 @@ func (s *Sealer) allPins(ctx context.Context, ids []string) (map[string][]pin, e
 	return pins, nil
 }
 
-// replay checks a saga, and returns its state and the latest time of any entry.
-func (s *Sealer) replay(ctx context.Context, c *sagaCheck) (state *saga.State, latest time.Time, _ error) {
-	state = new(saga.State)
+// replay checks a saga, and returns its status and the latest time of any entry.
+func (s *Sealer) replay(ctx context.Context, c *sagaCheck, journalID string) (_ saga.Status, latest time.Time, _ error) {
+	var timeline saga.Timeline
 	for row, err := range s.db.Scan(ctx, store.Range{Saga: c.id}) {
 		if err != nil {
-			return nil, latest, err
+			return "", latest, err
 		}
 		if c.add(row); c.finding == nil {
-			_ = state.Apply(&row.Entry) // the state keeps its error, and is then not settled
+			timeline.Add(&row.Entry)
 		}
 		if row.Time.After(latest) {
 			latest = row.Time
 		}
 	}
 	c.end()
-	return state, latest, nil
+	return timeline.Status(journalID, time.Now()), latest, nil
 }
 
 // erasureOf returns a saga's erasure, if that is its last leaf in the tree as it is now.

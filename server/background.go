@@ -26,7 +26,6 @@ func (s *Server) Run(ctx context.Context) {
 	watching, stopWatching := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopWatching()
 	s.watch(watching, &background)
-
 	<-ctx.Done()
 	s.stop()
 	for end := time.Now().Add(drainTime); s.requests.Load() > 0 && time.Now().Before(end); {
@@ -36,13 +35,13 @@ func (s *Server) Run(ctx context.Context) {
 
 func (s *Server) watch(ctx context.Context, wg *sync.WaitGroup) {
 	b := s.backend
-	wg.Go(func() { b.Integrity.Run(ctx) })
+	wg.Go(func() { b.Integrity.Run(ctx, s.config.Key, s.config.SealEvery) })
 	// It has no tools, and records only that a request has expired.
 	wg.Go(func() { _ = b.Engine.Work(ctx, nil) }) // fails only once the engine is closed
 	wg.Go(func() { s.repeat(ctx, "the survey of open sagas", surveyEvery, b.Survey.Take) })
 	wg.Go(func() {
 		s.repeat(ctx, "forgetting old idempotency keys", time.Hour, func(ctx context.Context) error {
-			return b.Engine.DropReceipts(ctx, b.Engine.Now().Add(-receiptTime))
+			return b.Engine.Store.DropReceipts(ctx, b.Engine.Now().Add(-receiptTime))
 		})
 	})
 	if s.notifier != nil {

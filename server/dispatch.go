@@ -39,7 +39,8 @@ func (s *Server) ServeHTTP(rw http.ResponseWriter, hr *http.Request) {
 	if foreign := s.checkSite(hr); foreign != nil {
 		err = foreign
 	} else if err == nil {
-		if err = s.handle(w, r, route); route.Fail != nil {
+		err = s.handle(w, r, route)
+		if route.Fail != nil {
 			fail = route.Fail
 		}
 	}

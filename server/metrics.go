@@ -11,6 +11,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
+	"github.com/sagalog/sagalog/internal/engine"
+	"github.com/sagalog/sagalog/internal/saga"
 	"github.com/sagalog/sagalog/server/internal/watch"
 	"github.com/sagalog/sagalog/server/internal/web"
 )
@@ -85,15 +87,15 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 	}
 }
 
-func collectSurvey(out sink, t *watch.Tally) {
+func collectSurvey(out sink, t *engine.Tally) {
 	out.put("survey_timestamp_seconds", "When the unsettled sagas were last counted, or 0.", unix(t.Taken))
-	for _, stage := range watch.Stages {
+	for _, stage := range engine.Stages {
 		out.put("unsettled_sagas", "Sagas that are neither completed nor undone.", float64(t.Stages[stage]), "stage", string(stage))
 	}
-	for _, need := range watch.Needs {
+	for _, need := range []saga.NeedKind{saga.NeedApproval, saga.CallInDoubt, saga.UndoInDoubt, saga.UndoFailed} {
 		var n, oldest float64
 		for _, item := range t.Items {
-			if item.Need == need {
+			if item.Kind == need {
 				n, oldest = n+1, max(oldest, t.Taken.Sub(item.Since).Seconds())
 			}
 		}

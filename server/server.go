@@ -68,7 +68,7 @@ func New(j *sagalog.Journal, c Config) (*Server, error) {
 		return nil, err
 	}
 	e := (*runner.Runner)(j).Engine()
-	b := &web.Backend{Engine: e, Journal: j, Policy: rules}
+	b := &web.Backend{Engine: e, Journal: j}
 	s := &Server{config: c, backend: b}
 	if c.TokensFile == "" {
 		s.tokens, s.local = token.NewLocal(token.SystemUser())
@@ -81,10 +81,10 @@ func New(j *sagalog.Journal, c Config) (*Server, error) {
 			return nil, err
 		}
 	}
-	b.Integrity = watch.NewIntegrity(e.Store, j, watch.Anchoring{
-		Key: c.Key, Keys: c.PublicKeys, Anchors: c.Anchors, SealEvery: c.SealEvery, CheckEvery: c.CheckEvery,
-	}, e.Log)
-	b.Survey = watch.NewSurvey(e, b.Integrity)
+	b.Integrity = watch.NewIntegrity(j, &anchor.Verifier{Store: e.Store, Keys: c.PublicKeys, Anchors: c.Anchors}, c.CheckEvery, e.Log)
+	b.Engine = e.With(rules, b.Integrity)
+	b.Review = b.Engine.Review()
+	b.Survey = b.Review.NewSurvey()
 	stopping, stop := context.WithCancel(context.Background())
 	s.stop = stop
 	s.console = console.New(b, s.tokens, c.URL != nil && c.URL.Scheme == "https")

@@ -1,22 +1,24 @@
-// Package engine runs sagas on a store. It stores what package saga decides,
-// with a conditional append as the fence between processes. The library, the
-// proxy, the server and the command line all work through it.
+// Package engine runs sagas on a store. It stores what package saga decides, with a
+// conditional append as the fence between processes.
+//
+// It has two doors. A [Gate] is for whoever runs tools, and a [Review] is for people.
+// The library, the proxy, the server and the command line use only these, so each
+// rule holds for all of them.
 package engine
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"iter"
 	"log/slog"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/sagalog/sagalog/chain"
 	"github.com/sagalog/sagalog/internal/redact"
-	"github.com/sagalog/sagalog/internal/saga"
 	"github.com/sagalog/sagalog/internal/store"
 	"github.com/sagalog/sagalog/internal/store/commit"
 	"github.com/sagalog/sagalog/internal/store/scan"
@@ -32,33 +34,81 @@ var (
 
 // An Engine is a store with the one queue that appends to it.
 type Engine struct {
-	store.Store
+	Store store.Store
 	Queue *commit.Queue
 	Now   func() time.Time
 	Log   *slog.Logger
 
+	// Secrets are hidden in every call, beside those that the policy names.
 	Secrets *redact.Secrets
 	// SetUp, if set, is a mistake in the options, and keeps any saga from running.
 	SetUp error
 
-	journalID atomic.Pointer[string]
-	leases    leases
-	closing   sync.Once
+	policy    Policy
+	evidence  Evidence
+	journalID *atomic.Pointer[string]
+	leases    *leases
 }
+
+// A Policy says what holds for the calls of a tool, whatever their caller declares.
+type Policy interface {
+	Judge(tool string, input []byte) Ruling
+	// Secrets returns what hides the secrets of one call.
+	Secrets(tool string) *redact.Call
+}
+
+// A Ruling is what a policy says of one call.
+type Ruling struct {
+	Policy   string // its digest
+	Refusal  string
+	Approval time.Duration
+	Timeout  time.Duration
+	ReadOnly bool
+	Note     string // why the call cannot be undone
+}
+
+// Evidence is what is known of damage that a saga's own chain does not show.
+type Evidence interface {
+	// Known returns the finding that stands against a saga, if any, without a read.
+	Known(sagaID string) error
+	// Check is Known, and also holds the saga against the anchors.
+	Check(ctx context.Context, sagaID string) error
+	// Note takes the finding in err, if it holds one.
+	Note(err error)
+}
+
+// absent is the Policy and the Evidence of an engine that has been given none.
+type absent struct{}
+
+func (absent) Judge(string, []byte) Ruling         { return Ruling{} }
+func (absent) Secrets(string) *redact.Call         { return new(redact.Call) }
+func (absent) Known(string) error                  { return nil }
+func (absent) Check(context.Context, string) error { return nil }
+func (absent) Note(error)                          {}
 
 // New returns an engine on s, and takes over closing s.
 func New(s store.Store, now func() time.Time, log *slog.Logger) *Engine {
-	e := &Engine{Store: s, Queue: commit.NewQueue(s, now, log), Now: now, Log: log}
-	e.leases.owner, e.leases.held = rand.Text(), map[string]*hold{}
-	return e
+	return &Engine{
+		Store: s, Queue: commit.NewQueue(s, now, log), Now: now, Log: log, policy: absent{}, evidence: absent{},
+		journalID: new(atomic.Pointer[string]), leases: &leases{owner: rand.Text(), held: map[string]*hold{}},
+	}
 }
+
+// With returns e under a policy and, unless it is nil, with evidence. The two
+// engines share all else.
+func (e *Engine) With(p Policy, evidence Evidence) *Engine {
+	guarded := *e
+	guarded.policy, guarded.evidence = p, cmp.Or(evidence, e.evidence)
+	return &guarded
+}
+
+// secrets returns what hides the secrets of one call.
+func (e *Engine) secrets(tool string) *redact.Call { return e.policy.Secrets(tool).With(e.Secrets) }
 
 // Close waits for the appends under way and closes the store.
 func (e *Engine) Close() error {
-	e.closing.Do(func() {
-		e.stopRenewing()
-		e.Queue.Close()
-	})
+	e.stopRenewing()
+	e.Queue.Close()
 	return e.Store.Close()
 }
 
@@ -86,56 +136,6 @@ func PossibleID(sagaID string) bool {
 
 // UnknownSaga returns ErrUnknownSaga with the id.
 func UnknownSaga(id string) error { return fmt.Errorf("%w: %q", ErrUnknownSaga, id) }
-
-// Load reads a saga that this journal runs, and checks its chain.
-func (e *Engine) Load(ctx context.Context, id string) (*Saga, error) {
-	if !PossibleID(id) {
-		return nil, UnknownSaga(id)
-	}
-	s := &Saga{ID: id, engine: e}
-	if err := s.Refresh(ctx); err != nil {
-		return nil, err
-	} else if s.state.Seq == 0 {
-		return nil, UnknownSaga(id)
-	}
-	return s, nil
-}
-
-// Begin starts a saga, or returns the one that was started under this id in the
-// same way: with the same mode, workflow, owner and input. created tells which.
-// A new saga costs one append and no read.
-func (e *Engine) Begin(ctx context.Context, id string, start saga.Start, input []byte) (_ *Saga, created bool, err error) {
-	if start.Journal, err = e.JournalID(ctx); err != nil {
-		return nil, false, err
-	}
-	s := &Saga{ID: id, engine: e}
-	var was saga.Start
-	err = s.do(ctx, func(st *saga.State, _ time.Time) ([]chain.Entry, error) {
-		if was, created = st.Start, st.Seq == 0; !created {
-			return nil, nil
-		}
-		return []chain.Entry{saga.Begin(start, input)}, nil
-	})
-	switch {
-	case err != nil:
-		return nil, false, err
-	case created:
-		return s, true, nil
-	case was.Mode != start.Mode:
-		return nil, false, fmt.Errorf("%w: %q was begun as a %s saga", ErrOtherKind, id, was.Mode)
-	case was.Workflow != start.Workflow:
-		return nil, false, fmt.Errorf("%w: %q runs workflow %q", ErrOtherKind, id, was.Workflow)
-	case was.Owner != start.Owner:
-		return nil, false, fmt.Errorf("%w: another caller began %q", ErrOtherKind, id)
-	case start.Mode == saga.Workflow:
-		if first, err := s.Entry(ctx, 1); err != nil {
-			return nil, false, err
-		} else if string(first.Input) != string(input) {
-			return nil, false, fmt.Errorf("%w: %q was begun with another input", ErrOtherKind, id)
-		}
-	}
-	return s, false, nil
-}
 
 // Entries yields the entries of a saga, without checking its chain.
 func (e *Engine) Entries(ctx context.Context, sagaID string) iter.Seq2[chain.Entry, error] {

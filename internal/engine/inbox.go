@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -12,9 +13,9 @@ import (
 	"github.com/sagalog/sagalog/internal/store"
 )
 
-// InStage yields the sagas that the index has in a stage, the one that began last
+// inStage yields the sagas that the index has in a stage, the one that began last
 // first. It reads no entry's content. after, if set, is where to go on.
-func (e *Engine) InStage(ctx context.Context, stage saga.Stage, after *store.Summary) iter.Seq2[store.Summary, error] {
+func (e *Engine) inStage(ctx context.Context, stage saga.Stage, after *store.Summary) iter.Seq2[store.Summary, error] {
 	return e.summaries(ctx, store.Filter{Stages: []string{string(stage)}, After: after})
 }
 
@@ -23,6 +24,11 @@ func (e *Engine) InStage(ctx context.Context, stage saga.Stage, after *store.Sum
 type Place struct {
 	store.Summary
 	Seq int64
+}
+
+// PlaceOf returns the place of a saga.
+func PlaceOf(id string, began time.Time) Place {
+	return Place{Summary: store.Summary{SagaID: id, Began: began}}
 }
 
 // After returns what a [store.Filter] takes.
@@ -46,86 +52,67 @@ type Approval struct {
 	Expires   time.Time `json:"expiresAt"`
 }
 
-// A Pending is a request for approval, with its saga and its place among all.
-type Pending struct {
-	Place Place
-	Saga  *Saga
-	Call  saga.Call
-}
-
-// Approval reads the input of the request.
-func (p Pending) Approval(ctx context.Context) (Approval, error) {
-	c := p.Call
-	opening, err := p.Saga.Entry(ctx, c.Seq)
-	return Approval{
-		SagaID: p.Saga.ID, Seq: c.Seq, ToolName: c.Tool, Input: string(opening.Input), InputHash: InputHash(opening.Input),
-		Server: c.Server, Redacted: c.Redacted, Requested: c.Opened, Expires: c.Expires,
-	}, err
-}
-
 // InputHash is what a decision can be bound to.
 func InputHash(input []byte) string {
 	sum := sha256.Sum256(input)
 	return hex.EncodeToString(sum[:])
 }
 
-// Inbox yields the open requests after a place, the saga that began last first.
-// For a saga that cannot be trusted it yields an error and can go on; any other
-// error is the last thing that it yields.
-func (e *Engine) Inbox(ctx context.Context, from Place) iter.Seq2[Pending, error] {
-	return func(yield func(Pending, error) bool) {
-		visit := func(at Place) (more bool) {
-			erased := false // since it was listed
-			more = e.requestsOf(ctx, at, func(p Pending, err error) bool {
-				erased = errors.Is(err, ErrUnknownSaga)
-				return !erased && yield(p, err)
-			})
-			return more || erased
+// A Request is an Approval with its saga and its place among all.
+type Request struct {
+	Approval
+	Place Place
+	Saga  *Summary
+}
+
+// Requests yields the open requests of one saga or, given "", of all. They come after
+// a place, the saga that began last first. For a saga that cannot be trusted it yields
+// an error and can go on; any other error is the last thing that it yields.
+func (r Review) Requests(ctx context.Context, sagaID string, from Place) iter.Seq2[Request, error] {
+	return func(yield func(Request, error) bool) {
+		visit := func(at Place, err error) (more bool) {
+			var v *view
+			if err == nil {
+				v, err = r.engine.load(ctx, at.SagaID)
+			}
+			if errors.Is(err, ErrNotRun) || errors.Is(err, ErrUnknownSaga) && sagaID == "" {
+				return true // the index is wrong, or the saga has just been erased
+			} else if err = cmp.Or(err, r.engine.evidence.Known(at.SagaID)); err != nil {
+				r.engine.evidence.Note(err)
+				return yield(Request{Approval: Approval{SagaID: at.SagaID}, Place: at}, err) && Untrusted(err)
+			}
+			s := v.summary()
+			for _, need := range s.Needs {
+				if need.Kind == saga.NeedApproval && need.Call > at.Seq {
+					request, err := s.Request(ctx, need.Call)
+					request.Place = Place{at.Summary, need.Call}
+					if !yield(request, err) || err != nil {
+						return false
+					}
+				}
+			}
+			return true
 		}
-		if from.Seq > 0 && !visit(from) {
+		if sagaID != "" {
+			visit(PlaceOf(sagaID, time.Time{}), nil)
+			return
+		} else if from.Seq > 0 && !visit(from, nil) {
 			return
 		}
-		for s, err := range e.InStage(ctx, saga.StageWaiting, from.After()) {
-			if err != nil {
-				yield(Pending{}, err)
-			}
-			if err != nil || !visit(Place{Summary: s}) {
+		for s, err := range r.engine.inStage(ctx, saga.StageWaiting, from.After()) {
+			if !visit(Place{Summary: s}, err) {
 				return
 			}
 		}
 	}
 }
 
-// Approvals is [Engine.Inbox] with the inputs, for one saga or, given "", for all.
-func (e *Engine) Approvals(ctx context.Context, sagaID string) iter.Seq2[Approval, error] {
-	requests := e.Inbox(ctx, Place{})
-	if sagaID != "" {
-		requests = func(yield func(Pending, error) bool) {
-			e.requestsOf(ctx, Place{Summary: store.Summary{SagaID: sagaID}}, yield)
-		}
-	}
-	return func(yield func(Approval, error) bool) {
-		for p, err := range requests {
-			a := Approval{SagaID: p.Place.SagaID}
-			if err == nil {
-				a, err = p.Approval(ctx)
-			}
-			if !yield(a, err) || err != nil && !Untrusted(err) {
-				return
-			}
-		}
-	}
-}
-
-func (e *Engine) requestsOf(ctx context.Context, at Place, yield func(Pending, error) bool) (more bool) {
-	s, err := e.Load(ctx, at.SagaID)
-	if err != nil {
-		return errors.Is(err, ErrNotRun) || yield(Pending{Place: at}, err) && Untrusted(err)
-	}
-	for _, c := range s.state.Pending(e.Now()) {
-		if c.Seq > at.Seq && !yield(Pending{Place{at.Summary, c.Seq}, s, c}, nil) {
-			return false
-		}
-	}
-	return true
+// Request reads the request for approval at seq.
+func (s *Summary) Request(ctx context.Context, seq int64) (Request, error) {
+	c := s.Call(seq)
+	opening, err := s.view.entry(ctx, seq)
+	return Request{Saga: s, Approval: Approval{
+		SagaID: s.view.id, Seq: seq, ToolName: c.Tool, Input: string(opening.Input), InputHash: InputHash(opening.Input),
+		Server: c.Server, Redacted: c.Redacted, Requested: c.Opened, Expires: c.Expires,
+	}}, err
 }

@@ -31,7 +31,7 @@ type hold struct {
 // Hold keeps workers from a saga until release is called. It writes nothing by
 // itself: the lease goes with the next mark that would make the saga due.
 func (e *Engine) Hold(ctx context.Context, id string) (release func()) {
-	l := &e.leases
+	l := e.leases
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	h := l.held[id]
@@ -65,7 +65,7 @@ func (e *Engine) Take(ctx context.Context, id string) bool {
 	e.leases.mu.Lock()
 	defer e.leases.mu.Unlock()
 	if h := e.leases.held[id]; h != nil {
-		h.stored = true // so that it is taken once the other lets go
+		h.stored = true // if another process has the lease, a renewal takes it once that one lets go
 	}
 	return won
 }
@@ -94,7 +94,7 @@ func (e *Engine) leaseWith(m *store.Mark) (lease store.Lease) {
 func (e *Engine) writeLease(ctx context.Context, ids []string, until time.Time) []string {
 	ctx, cancel := context.WithTimeout(ctx, LeaseTime/3)
 	defer cancel()
-	won, err := e.Lease(ctx, ids, store.Lease{Owner: e.leases.owner, Until: until}, e.Now())
+	won, err := e.Store.Lease(ctx, ids, store.Lease{Owner: e.leases.owner, Until: until}, e.Now())
 	if err != nil {
 		e.Log.DebugContext(ctx, "a lease could not be written", "error", err)
 	}
@@ -102,7 +102,7 @@ func (e *Engine) writeLease(ctx context.Context, ids []string, until time.Time) 
 }
 
 func (e *Engine) renew() {
-	l := &e.leases
+	l := e.leases
 	l.writing.Lock()
 	defer l.writing.Unlock()
 	var ids []string
@@ -122,7 +122,7 @@ func (e *Engine) renew() {
 }
 
 func (e *Engine) stopRenewing() {
-	l := &e.leases
+	l := e.leases
 	l.writing.Lock()
 	defer l.writing.Unlock()
 	l.mu.Lock()

@@ -18,8 +18,9 @@ const pageSagas = 256
 // summaries yields each saga that f selects, a page at a time.
 func (e *Engine) summaries(ctx context.Context, f store.Filter) iter.Seq2[store.Summary, error] {
 	return store.Stream(func(yield func(store.Summary) bool) error {
-		for f.Limit = pageSagas; ; {
-			page, err := e.Sagas(ctx, f)
+		f.Limit = pageSagas
+		for {
+			page, err := e.Store.Sagas(ctx, f)
 			if err != nil {
 				return fmt.Errorf("list sagas: %w", err)
 			}
@@ -44,8 +45,11 @@ type Listed struct {
 
 // List yields the sagas that f selects, of the given statuses or of any. The
 // index speaks for a saga that has ended; each other one is read.
-func (e *Engine) List(ctx context.Context, f store.Filter, statuses []saga.Status) iter.Seq2[Listed, error] {
+func (r Review) List(ctx context.Context, f store.Filter, statuses []saga.Status) iter.Seq2[Listed, error] {
 	return store.Stream(func(yield func(Listed) bool) error {
+		if f.Contains != "" && !PossibleID(f.Contains) || f.Tool != "" && !PossibleID(f.Tool) {
+			return nil
+		}
 		for _, status := range statuses {
 			if !slices.Contains(saga.Statuses, status) {
 				return fmt.Errorf("%w: %q is not a status", saga.ErrBadRequest, status)
@@ -54,15 +58,16 @@ func (e *Engine) List(ctx context.Context, f store.Filter, statuses []saga.Statu
 				f.Stages = append(f.Stages, string(stage))
 			}
 		}
-		if f.Stages = slices.Compact(slices.Sorted(slices.Values(f.Stages))); len(f.Stages) > 1 && f.Stages[0] == "" {
+		f.Stages = union(f.Stages)
+		if len(f.Stages) > 1 && f.Stages[0] == "" {
 			f.Stages = nil
 		}
-		for s, err := range e.summaries(ctx, f) {
+		for s, err := range r.engine.summaries(ctx, f) {
 			status, final := saga.Stage(s.Stage).Final()
 			if err == nil && s.Stage == "" {
 				status = saga.StatusRecorded
 			} else if err == nil && !final {
-				status, err = e.Status(ctx, s.SagaID)
+				status, err = r.Status(ctx, s.SagaID)
 			}
 			if errors.Is(err, ErrUnknownSaga) {
 				continue // it has just been erased
@@ -78,8 +83,8 @@ func (e *Engine) List(ctx context.Context, f store.Filter, statuses []saga.Statu
 }
 
 // Status reads a saga and returns its status.
-func (e *Engine) Status(ctx context.Context, id string) (status saga.Status, _ error) {
-	switch s, err := e.Load(ctx, id); {
+func (r Review) Status(ctx context.Context, id string) (saga.Status, error) {
+	switch v, err := r.engine.load(ctx, id); {
 	case errors.Is(err, ErrNotRun):
 		return saga.StatusRecorded, nil
 	case Untrusted(err):
@@ -87,14 +92,14 @@ func (e *Engine) Status(ctx context.Context, id string) (status saga.Status, _ e
 	case err != nil:
 		return "", err
 	default:
-		return s.state.Status(e.Now()), nil
+		return v.state.Status(r.engine.Now()), nil
 	}
 }
 
 // Reindex builds the index anew from the entries, and returns how many sagas it
 // holds. Others may write meanwhile, but will not find every saga until it ends.
 func (e *Engine) Reindex(ctx context.Context) (n int, _ error) {
-	if err := e.ClearMarks(ctx); err != nil {
+	if err := e.Store.ClearMarks(ctx); err != nil {
 		return 0, fmt.Errorf("empty the index: %w", err)
 	}
 	for s, err := range e.summaries(ctx, store.Filter{}) {
@@ -114,19 +119,19 @@ func (e *Engine) Reindex(ctx context.Context) (n int, _ error) {
 // Index stores the mark of a saga whose entries came by another way than the
 // engine. It returns false for a saga that this journal does not run.
 func (e *Engine) Index(ctx context.Context, id string) (bool, error) {
-	s := &Saga{ID: id, engine: e}
-	err := s.refresh(ctx)
+	v := &view{id: id, engine: e}
+	err := v.refresh(ctx)
 	if err != nil && !Untrusted(err) && !errors.Is(err, ErrNotRun) {
 		return false, err
-	} else if len(s.hashes) == 0 {
+	} else if len(v.hashes) == 0 {
 		return false, nil
 	}
-	m := s.mark()
+	m := v.mark()
 	if err != nil { // it stays where a listing will read it and find the damage
 		m.Stage, m.Due = string(saga.StageOpen), time.Time{}
 	}
 	for {
-		if err = e.Insert(ctx, store.Batch{Token: rand.Int64(), Marks: []store.Mark{*m}}); !errors.Is(err, store.ErrBusy) {
+		if err = e.Store.Insert(ctx, store.Batch{Token: rand.Int64(), Marks: []store.Mark{*m}}); !errors.Is(err, store.ErrBusy) {
 			return err == nil, err
 		}
 	}

@@ -37,12 +37,12 @@ var stageEvents = map[saga.Stage]event{
 }
 
 // logEntry logs no input and no result.
-func (s *Saga) logEntry(ctx context.Context, e *chain.Entry) {
+func (v *view) logEntry(ctx context.Context, e *chain.Entry) {
 	ev, ok := entryEvents[e.Phase]
-	if !ok || !s.engine.Log.Enabled(ctx, ev.level) {
+	if !ok || !v.engine.Log.Enabled(ctx, ev.level) {
 		return
 	}
-	attrs := []slog.Attr{slog.String("saga", s.ID), slog.Int64("seq", e.Seq)}
+	attrs := []slog.Attr{slog.String("saga", v.id), slog.Int64("seq", e.Seq)}
 	p, _ := saga.Decode[saga.Payload](e.Payload) // the state has accepted it
 	if p.Call != 0 {
 		attrs = append(attrs, slog.Int64("call", p.Call))
@@ -52,11 +52,11 @@ func (s *Saga) logEntry(ctx context.Context, e *chain.Entry) {
 			attrs = append(attrs, slog.String(a[0], a[1]))
 		}
 	}
-	s.engine.Log.LogAttrs(ctx, ev.level, ev.message, attrs...)
+	v.engine.Log.LogAttrs(ctx, ev.level, ev.message, attrs...)
 }
 
-func (s *Saga) logStage(ctx context.Context, was saga.Stage) {
-	if ev, ok := stageEvents[s.state.Stage()]; ok && s.state.Stage() != was {
-		s.engine.Log.LogAttrs(ctx, ev.level, ev.message, slog.String("saga", s.ID))
+func (v *view) logStage(ctx context.Context, was saga.Stage) {
+	if ev, ok := stageEvents[v.state.Stage()]; ok && v.state.Stage() != was {
+		v.engine.Log.LogAttrs(ctx, ev.level, ev.message, slog.String("saga", v.id))
 	}
 }

@@ -3,68 +3,66 @@ package engine
 import (
 	"context"
 	"errors"
+	"iter"
+	"slices"
 	"time"
 
 	"github.com/sagalog/sagalog/chain"
 	"github.com/sagalog/sagalog/internal/backoff"
 	"github.com/sagalog/sagalog/internal/saga"
+	"github.com/sagalog/sagalog/internal/store"
 )
 
-// RequestUndo aborts the saga, or asks for part of it to be undone, or for what
-// was left to be tried again. It undoes nothing by itself.
-func (s *Saga) RequestUndo(ctx context.Context, r saga.UndoRequest) error {
-	return s.RequestUndoIf(ctx, r, nil)
+// UndoReport says how far the undo had got when this gate last read or wrote the saga.
+func (g *Gate) UndoReport() saga.Report { return g.report() }
+
+// Undos returns the calls whose undo is still to run or is running, newest first.
+func (g *Gate) Undos() []saga.Call {
+	return look(g.view, func(st *saga.State) []saga.Call { return slices.Collect(st.Undos()) })
 }
 
-// RequestUndoIf is RequestUndo with a condition, which sees the very state that
-// is decided on.
-func (s *Saga) RequestUndoIf(ctx context.Context, r saga.UndoRequest, allow func(*saga.State) error) error {
-	return s.do(ctx, func(st *saga.State, _ time.Time) ([]chain.Entry, error) {
-		if allow != nil {
-			if err := allow(st); err != nil {
-				return nil, err
+// NextUndo returns the first of Undos that has this server's label, or a zero Call.
+func (g *Gate) NextUndo(server string) saga.Call {
+	return look(g.view, func(st *saga.State) saga.Call {
+		for c := range st.Undos() {
+			if c.Server == server {
+				return c
 			}
 		}
-		return st.RequestUndo(r)
+		return saga.Call{}
 	})
 }
 
-// Report says how far the undo has got, in the view as it stands.
-func (s *Saga) Report() (r saga.Report) {
-	s.View(func(st *saga.State) { r = st.Report(s.engine.Now()) })
-	return r
-}
-
-// Preview returns the report as it would be just after the request, which it
-// does not record. The pending leftovers are the plan.
-func (s *Saga) Preview(r saga.UndoRequest) (saga.Report, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	now := s.engine.Now()
-	entries, err := s.state.RequestUndo(r)
-	s.state.Save()
-	defer s.state.Restore()
-	for _, e := range entries {
-		e.Seq, e.Time = s.state.Seq+1, now
-		err = s.state.Apply(&e)
+// AskUndo asks to run the undo of one call. It may run only on the verdict Go, and
+// Report must then follow.
+func (g *Gate) AskUndo(ctx context.Context, u saga.UndoStart) (Answer, error) {
+	// An undo that its last runner left past its deadline must not keep its turn.
+	if err := errors.Join(g.refresh(ctx), g.expire(ctx)); err != nil {
+		return Answer{}, err
 	}
-	return s.state.Report(now), err
+	a, err := g.beginUndo(ctx, u)
+	if a.Verdict == saga.Go {
+		a.Recorded, err = g.recorded(ctx, g.call(u.Call))
+	}
+	return a, err
 }
 
-// BeginUndo asks to run the undo of one call, for a caller that runs it by
-// itself. It may do so only on the verdict Go, and End must then follow.
-func (s *Saga) BeginUndo(ctx context.Context, u saga.UndoStart) (Answer, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+func (g *Gate) beginUndo(ctx context.Context, u saga.UndoStart) (Answer, error) {
+	if err := g.engine.evidence.Known(g.id); err != nil {
+		return Answer{}, err
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
 	var verdict saga.Verdict
-	err := s.doLocked(ctx, func(st *saga.State, now time.Time) (entries []chain.Entry, err error) {
+	err := g.doLocked(ctx, func(st *saga.State, now time.Time) (entries []chain.Entry, err error) {
 		verdict, entries, err = st.BeginUndo(now, u)
 		return entries, err
 	})
 	if err != nil {
 		return Answer{}, err
 	}
-	return s.answer(verdict, u.Call, true), nil
+	c, _ := g.state.Call(u.Call)
+	return g.answer(verdict, &c, true), nil
 }
 
 // An Undo is the means to undo one call.
@@ -72,7 +70,6 @@ type Undo struct {
 	// Run is tried up to saga.UndoTries times, unless its error wraps ErrFinal or
 	// leaves it in doubt.
 	Run        func(context.Context) error
-	Hide       func(message string) string // if set, takes the secrets out of its error
 	Idempotent bool
 	Timeout    time.Duration
 	Obstacle   string // instead of Run: why it cannot be undone, which is recorded
@@ -86,45 +83,42 @@ type Undoer struct {
 	// Prepare must have no effect. A redacted or missing value that the undo
 	// needs is an Obstacle.
 	Prepare func(saga.Call, Recorded) Undo
+	// Patience is how long to wait for news while another process runs an undo.
+	Patience time.Duration
 }
 
-// Undo runs the undos that have been asked for, newest first, until none is left
-// for u or another process has its turn. When ctx ends, it finishes the undo that
-// is running and starts no other. The report says what is left.
-func (s *Saga) Undo(ctx context.Context, u Undoer) (saga.Report, error) {
-	s.undoing.Lock()
-	defer s.undoing.Unlock()
-	defer s.engine.Hold(ctx, s.ID)()
+// RunUndos runs the undos that have been asked for, newest first, until none is left
+// for u or another process has its turn. When ctx ends, it finishes the undo that is
+// running and starts no other.
+func (g *Gate) RunUndos(ctx context.Context, u Undoer) error {
+	g.undoing.Lock()
+	defer g.undoing.Unlock()
+	defer g.engine.Hold(ctx, g.id)()
+	// A call may have ended in another process, or through another gate.
+	if err := g.refresh(ctx); Untrusted(err) {
+		return err
+	}
 	for {
-		more, err := s.undoNext(ctx, u)
-		if !more || err != nil {
-			return s.Report(), err
+		if more, err := g.runNextUndo(ctx, u); !more || err != nil {
+			return err
 		}
 	}
 }
 
-func (s *Saga) undoNext(ctx context.Context, u Undoer) (more bool, _ error) {
-	if err := errors.Join(context.Cause(ctx), s.Expire(ctx)); err != nil {
+func (g *Gate) runNextUndo(ctx context.Context, u Undoer) (more bool, _ error) {
+	if err := errors.Join(context.Cause(ctx), g.expire(ctx)); err != nil {
 		return false, err
 	}
-	var c saga.Call
-	s.View(func(st *saga.State) {
-		for next := range st.Undos() {
-			if next.Server == u.Server {
-				c = next
-				break
-			}
-		}
-	})
+	c := g.NextUndo(u.Server)
 	if c.Seq == 0 {
 		return false, nil
 	}
-	if c.Undo.Tries > 0 && c.Undo.Step != saga.Running {
-		if err := backoff.Sleep(ctx, 100*time.Millisecond<<c.Undo.Tries); err != nil {
+	if c.Undo.Step != saga.Running {
+		if err := backoff.Sleep(ctx, backoff.Pause(c.Undo.Tries, 200*time.Millisecond, time.Second)); err != nil {
 			return false, err
 		}
 	}
-	recorded, err := s.Recorded(ctx, c)
+	recorded, err := g.recorded(ctx, c)
 	if err != nil {
 		return false, err
 	}
@@ -134,29 +128,53 @@ func (s *Saga) undoNext(ctx context.Context, u Undoer) (more bool, _ error) {
 	}
 	// An undo that is recorded as begun must also run, so ctx cannot stop the append.
 	own := context.WithoutCancel(ctx)
-	a, err := s.BeginUndo(own, saga.UndoStart{Call: c.Seq, Idempotent: undo.Idempotent, Timeout: undo.Timeout, Obstacle: undo.Obstacle})
-	if err != nil || a.Verdict == saga.Over {
+	a, err := g.beginUndo(own, saga.UndoStart{Call: c.Seq, Idempotent: undo.Idempotent, Timeout: undo.Timeout, Obstacle: undo.Obstacle})
+	if a.Verdict == saga.Busy {
+		return g.awaitTurn(ctx, u)
+	} else if a.Verdict != saga.Go {
 		return true, err
-	} else if a.Verdict == saga.Busy {
-		return !s.undoRuns(u.Server), nil // else a newer call has only now joined the queue
 	}
-	step, err := Attempt(own, a.IdempotencyKey, undo.Timeout, undo.Run)
-	o := saga.Outcome{Step: step}
-	if err != nil {
-		o.Error, o.Retry = err.Error(), a.Call.Undo.Tries < saga.UndoTries && !errors.Is(err, ErrFinal)
-		if undo.Hide != nil {
-			o.Error = undo.Hide(o.Error)
-		}
+	o := Outcome{Attempt: saga.Attempt{Call: c.Seq, Number: a.Attempt, Undo: true}}
+	if o.Step, err = Attempt(own, a.IdempotencyKey, undo.Timeout, undo.Run); err != nil {
+		o.Error, o.Retry = err.Error(), g.call(c.Seq).Undo.Tries < saga.UndoTries && !errors.Is(err, ErrFinal)
 	}
-	_, _, err = s.End(own, a.Attempt, &o)
+	_, err = g.Report(own, o)
 	return true, err
 }
 
-func (s *Saga) undoRuns(server string) (runs bool) {
-	s.View(func(st *saga.State) {
-		for _, c := range st.Active() {
-			runs = runs || c.Server == server && c.Undo.Step == saga.Running
+// awaitTurn reports whether to try again after the verdict Busy. If no undo is
+// running, a newer call has only now joined the queue.
+func (g *Gate) awaitTurn(ctx context.Context, u Undoer) (again bool, _ error) {
+	seq := g.Progress().Seq
+	free := func(st *saga.State) bool { return st.Seq > seq || !st.UndoRuns(u.Server) }
+	err := g.await(ctx, u.Patience, free)
+	return look(g.view, free), err
+}
+
+// Undos yields, after a place, the sagas that were begun with this mode and owner and
+// have undos still to run.
+func (e *Engine) Undos(ctx context.Context, start saga.Start, from Place) iter.Seq2[*Gate, error] {
+	return store.Stream(func(yield func(*Gate) bool) error {
+		for summary, err := range e.inStage(ctx, saga.StageUndoing, from.After()) {
+			var v *view
+			if err == nil {
+				v, err = e.load(ctx, summary.SagaID)
+			}
+			if cannotRun(err) {
+				continue
+			} else if err != nil {
+				return err
+			}
+			if sameStart(v.id, v.state.Start, start) == nil && v.report().Pending() && !yield(newGate(v)) {
+				break
+			}
 		}
+		return nil
 	})
-	return runs
+}
+
+// cannotRun reports whether err says that a saga of the index is damaged, is only
+// recorded, or has been erased.
+func cannotRun(err error) bool {
+	return Untrusted(err) || errors.Is(err, ErrNotRun) || errors.Is(err, ErrUnknownSaga)
 }

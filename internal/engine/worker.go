@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -11,6 +12,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/sagalog/sagalog/internal/backoff"
+	"github.com/sagalog/sagalog/internal/saga"
 	"github.com/sagalog/sagalog/internal/store"
 	"github.com/sagalog/sagalog/internal/store/commit"
 )
@@ -26,7 +28,14 @@ const (
 // A Planner returns what this process can do for a saga that is due, or nil for
 // nothing. The job runs under the saga's lease. What the clock has decided is
 // already recorded, so a nil Planner makes a worker that only does that.
-type Planner func(*Saga) (job func(context.Context) error)
+type Planner func(Due) (job func(context.Context) error)
+
+// A Due is a saga that a worker looks at.
+type Due struct {
+	*Gate
+	Resume bool // it is a workflow that can go on now
+	Calls  []saga.Call
+}
 
 // A worker does what is due.
 type worker struct {
@@ -102,7 +111,7 @@ func (w *worker) poll(ctx context.Context) (progress *atomic.Bool, _ error) {
 	progress = new(atomic.Bool)
 	now := w.Now()
 	for after := (store.Mark{}); ; {
-		page, err := w.Due(ctx, now, after, duePage)
+		page, err := w.Store.Due(ctx, now, after, duePage)
 		if err != nil {
 			return progress, err
 		}
@@ -127,7 +136,7 @@ func (w *worker) poll(ctx context.Context) (progress *atomic.Bool, _ error) {
 				if err := w.work(ctx, m.SagaID); err != nil {
 					w.failed(m.SagaID, err)
 				}
-				length := min(max(2*p.length, time.Second), maxPause)
+				length := backoff.Next(p.length, time.Second, maxPause)
 				w.paused.Add(m.SagaID, pause{m.Seq, w.Now().Add(length), length})
 			})
 		}
@@ -139,11 +148,11 @@ func (w *worker) poll(ctx context.Context) (progress *atomic.Bool, _ error) {
 }
 
 func (w *worker) work(ctx context.Context, id string) error {
-	s, err := w.Load(ctx, id)
+	v, err := w.load(ctx, id)
 	if err != nil {
 		return err
 	}
-	if err := s.Expire(ctx); err != nil || w.plan == nil || w.plan(s) == nil {
+	if err := v.expire(ctx); err != nil || w.plan == nil || w.plan(v.due()) == nil {
 		return err
 	}
 	defer w.Hold(ctx, id)()
@@ -151,11 +160,19 @@ func (w *worker) work(ctx context.Context, id string) error {
 		return nil
 	}
 	// The last holder may have finished it in the meantime.
-	if err := s.Refresh(ctx); err != nil {
+	if err := v.refresh(ctx); err != nil {
 		return err
 	}
-	if job := w.plan(s); job != nil {
+	if job := w.plan(v.due()); job != nil {
 		return job(ctx)
 	}
 	return nil
+}
+
+func (v *view) due() Due {
+	st := &v.state
+	// The clock of the process that began it may be ahead of ours.
+	at := st.Due()
+	ready := !at.IsZero() && (at.Equal(st.Began) || !at.After(v.engine.Now()))
+	return Due{newGate(v), ready && st.Start.Mode.Has(saga.Resumes) && !st.Ended(), slices.Collect(st.Calls())}
 }

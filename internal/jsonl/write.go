@@ -3,6 +3,8 @@ package jsonl
 import (
 	"encoding/base64"
 	"fmt"
+	"io"
+	"iter"
 	"strconv"
 	"unicode/utf8"
 
@@ -50,4 +52,21 @@ func appendData(b, data []byte) []byte {
 func appendString[S string | []byte](b []byte, s S) []byte {
 	b, _ = jsontext.AppendQuote(b, s) // fails only for what is not UTF-8
 	return b
+}
+
+// WriteAll writes each entry as a line, up to the first error.
+func WriteAll(w io.Writer, entries iter.Seq2[chain.Entry, error]) error {
+	var line []byte
+	for e, err := range entries {
+		if err == nil {
+			line, err = AppendEntry(line[:0], &e)
+		}
+		if err == nil {
+			_, err = w.Write(line)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

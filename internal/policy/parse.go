@@ -106,7 +106,7 @@ func parseRule(n *yaml.Node, pattern string, line int) (*rule, error) {
 			return err
 		},
 		"cannotUndo": func(n *yaml.Node) (err error) {
-			r.cannotUndo, err = parseExcuses(n, ofIntent)
+			r.cannotUndo, err = parseObstacles(n, ofIntent)
 			return err
 		},
 		"undo": func(n *yaml.Node) (err error) {
@@ -121,7 +121,7 @@ func parseRule(n *yaml.Node, pattern string, line int) (*rule, error) {
 		return nil, errorAt(at, "before, after and idempotent serve an undo, and %q has none", pattern)
 	case r.readOnly == always && (r.undo != nil || r.cannotUndo != nil):
 		return nil, errorAt(at, "%q is read-only, so there is nothing to undo", pattern)
-	case r.undo != nil && slices.ContainsFunc(r.cannotUndo, func(e excuse) bool { return e.when == always }):
+	case r.undo != nil && slices.ContainsFunc(r.cannotUndo, func(e obstacle) bool { return e.when == always }):
 		return nil, errorAt(at, "%q has an undo, so its cannotUndo needs a `when`", pattern)
 	case r.reason != "" && r.deny == nil:
 		return nil, errorAt(at, "reason goes with deny, and %q has none", pattern)
@@ -179,9 +179,9 @@ func parseSteps(n *yaml.Node, outer scope) ([]*step, error) {
 	return steps, nil
 }
 
-func parseExcuses(n *yaml.Node, s scope) (excuses []excuse, _ error) {
+func parseObstacles(n *yaml.Node, s scope) (obstacles []obstacle, _ error) {
 	for _, item := range items(n) {
-		e := excuse{when: always}
+		e := obstacle{when: always}
 		var err error
 		if item.Kind == yaml.MappingNode {
 			err = readFields(item, "cannotUndo", map[string]field{"when": conditionField(&e.when, s), "because": textField(&e.because)})
@@ -193,7 +193,7 @@ func parseExcuses(n *yaml.Node, s scope) (excuses []excuse, _ error) {
 		} else if e.because == "" {
 			return nil, errorAt(item, "cannotUndo needs the reason: as text, or under `because` beside a `when`")
 		}
-		excuses = append(excuses, e)
+		obstacles = append(obstacles, e)
 	}
-	return excuses, nil
+	return obstacles, nil
 }

@@ -61,13 +61,13 @@ type rule struct {
 
 	readOnly      *expression
 	before, after []*read
-	cannotUndo    []excuse
+	cannotUndo    []obstacle
 	undo          []*step // not nil, even if empty, when the tool has an undo
 	idempotent    bool
 }
 
-// An excuse says why a call cannot be undone.
-type excuse struct {
+// An obstacle says why a call cannot be undone.
+type obstacle struct {
 	when    *expression
 	because string
 }

@@ -56,7 +56,7 @@ func TestConditionsDecideOnTheArguments(t *testing.T) {
 }
 
 func verdict(p *Policy, tool, input string) string {
-	switch q := p.Judge(tool, []byte(input)).Request; {
+	switch q := p.Judge(tool, []byte(input)); {
 	case q.Refusal != "":
 		return "refuse"
 	case q.Approval != 0:

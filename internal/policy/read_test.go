@@ -21,6 +21,19 @@ func fixture(t testing.TB) string {
 	return string(text)
 }
 
+// requestOf gathers all that a policy says of a call.
+func requestOf(p *Policy, tool, input string) saga.Request {
+	ruling := p.Judge(tool, []byte(input))
+	r := saga.Request{Refusal: ruling.Refusal, Approval: ruling.Approval, Timeout: ruling.Timeout, Note: ruling.Note}
+	_, r.Redacted = p.Secrets(tool).Hide([]byte(input))
+	if ruling.ReadOnly {
+		r.Effect = saga.ReadOnly
+	} else if p.Snapshot(tool, []byte(input)).Undoable {
+		r.Effect = saga.Undoable
+	}
+	return r
+}
+
 func TestAPolicyOfVersion1MeansWhatItDid(t *testing.T) {
 	p := mustLoad(t, fixture(t))
 	if p.Server != "tracker" || p.Digest != "a68aa3815528174e090f900a503aebecfc698974091118099ca63cb4e1d0ab6a" {
@@ -38,7 +51,7 @@ func TestAPolicyOfVersion1MeansWhatItDid(t *testing.T) {
 		{"set_title", `{"preview":true}`, saga.Request{Effect: saga.ReadOnly}},
 		{"unnamed", `{}`, saga.Request{Approval: DefaultExpiry}},
 	} {
-		got, want := p.Judge(c.tool, []byte(c.input)).Request, c.want
+		got, want := requestOf(p, c.tool, c.input), c.want
 		if got.Effect != want.Effect || got.Refusal != want.Refusal || got.Note != want.Note || got.Approval != want.Approval ||
 			got.Timeout != want.Timeout || !slices.Equal(got.Redacted, want.Redacted) {
 			t.Errorf("%s %s: got %+v", c.tool, c.input, got)
@@ -123,7 +136,7 @@ tools:
   "Git/*": {deny: tool != "Git/log"}
 `, Sources{Preset: "filesystem", Approve: []string{"move_*"}, Deny: []string{"read_media_?ile"}})
 	testenv.Must(t, err)
-	write, move := p.Judge("write_file", nil).Request, p.Judge("move_file", nil).Request
+	write, move := requestOf(p, "write_file", ""), requestOf(p, "move_file", "")
 	if write.Approval != 5*time.Minute || write.Effect != saga.Undoable || move.Approval != time.Hour || move.Note != "not here" || p.Server != "filesystem" {
 		t.Errorf("write_file: %+v\nmove_file: %+v", write, move)
 	}

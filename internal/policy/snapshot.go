@@ -7,7 +7,10 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"slices"
+	"time"
 
+	"github.com/sagalog/sagalog/internal/engine"
 	"github.com/sagalog/sagalog/internal/saga"
 )
 
@@ -88,47 +91,65 @@ func readAll(ctx context.Context, server Caller, reads []*read, side string, v v
 	return values, nil
 }
 
-// Before reads what the undo will need, and adds it to the request. If that
-// fails, or the policy then finds that the call cannot be undone, the request
-// says so and why.
-func (j *Judgement) Before(ctx context.Context, server Caller) {
-	q := &j.Request
-	if q.Effect != saga.Undoable {
-		return
+// A Snapshot reads, round one call, what its undo will need. It is not safe for
+// concurrent use.
+type Snapshot struct {
+	// Undoable says that the call has an undo, as far as is known.
+	Undoable bool
+	// Serial says that no other such call may run between Before and After.
+	Serial  bool
+	Timeout time.Duration
+
+	subject
+	key    []byte
+	effect *rule
+}
+
+// Snapshot begins the snapshot of a call, and reads nothing yet.
+func (p *Policy) Snapshot(tool string, input []byte) *Snapshot {
+	rules := p.rulesFor(tool)
+	s := &Snapshot{subject: subject{tool: tool, input: input}, key: p.key, effect: effectOf(rules), Timeout: timeoutOf(rules)}
+	if s.effect.undo != nil {
+		readOnly, _ := s.meets(s.effect.readOnly)
+		s.Undoable = !readOnly
 	}
-	before, err := readAll(ctx, server, j.effect.before, "before", j.variables())
-	j.vars["before"] = before
-	var data []byte
+	reads := s.effect.before != nil || s.effect.after != nil
+	s.Serial = s.Undoable && reads || slices.ContainsFunc(rules, func(r *rule) bool { return r.serial })
+	return s
+}
+
+// Before reads what the undo will need, and adds it to the question. If that fails,
+// or the policy then finds that the call cannot be undone, the question says why.
+func (s *Snapshot) Before(ctx context.Context, server Caller, q *engine.Question) {
+	before, err := readAll(ctx, server, s.effect.before, "before", s.variables())
+	s.vars["before"] = before
 	if err == nil {
-		if q.Note = j.excuse(j.vars); q.Note == "" {
-			data, err = encode(before)
-		}
+		q.Note = s.effect.whyNoUndo(s.vars)
+	}
+	if err == nil && q.Note == "" && len(before) > 0 {
+		q.Before, err = encode(before)
 	}
 	if err != nil {
-		q.Note = j.Secrets.Text("what it changes could not be read before the call: " + err.Error())
+		q.Before, q.Note = nil, "what it changes could not be read before the call: "+err.Error()
 	}
 	if q.Note != "" {
-		q.Effect = saga.Permanent
-	} else if len(before) > 0 {
-		var names []string
-		q.Before, names = j.Secrets.Hide(data)
-		j.hid(names)
+		q.Effect, s.Undoable = saga.Permanent, false
 	}
 }
 
 // After returns what the undo compares with: a digest of each read that follows
 // the call. It is nil if there are none, or one fails.
-func (j *Judgement) After(ctx context.Context, server Caller, result []byte) []byte {
-	if j.Request.Effect != saga.Undoable || j.effect.after == nil {
+func (s *Snapshot) After(ctx context.Context, server Caller, result []byte) []byte {
+	if !s.Undoable || s.effect.after == nil {
 		return nil
 	}
-	after, err := readAll(ctx, server, j.effect.after, "after", j.variables().with("result", reply(result, false)))
+	after, err := readAll(ctx, server, s.effect.after, "after", s.variables().with("result", reply(result, false)))
 	if err != nil {
 		return nil
 	}
-	f := fingerprints{Key: keyID(j.policy.key), Reads: map[string]string{}}
+	f := fingerprints{Key: keyID(s.key), Reads: map[string]string{}}
 	for name, value := range after {
-		if f.Reads[name], err = fingerprint(j.policy.key, value); err != nil {
+		if f.Reads[name], err = fingerprint(s.key, value); err != nil {
 			return nil
 		}
 	}

@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -75,7 +74,9 @@ func (s *step) calls(v variables) (calls []ToolCall, _ error) {
 		value, err := s.each.eval(v)
 		if err != nil {
 			return nil, err
-		} else if list = reflect.ValueOf(value); list.Kind() != reflect.Slice {
+		}
+		list = reflect.ValueOf(value)
+		if list.Kind() != reflect.Slice {
 			return nil, s.each.errorf("each needs a list")
 		}
 	}
@@ -177,13 +178,8 @@ func (p *Policy) Undo(server Caller, c saga.Call, r engine.Recorded) engine.Undo
 	if err != nil {
 		return engine.Undo{Obstacle: err.Error()}
 	}
-	u := engine.Undo{
+	return engine.Undo{
 		Run:        func(ctx context.Context) error { return plan.run(ctx, server, c.Force) },
-		Hide:       p.secretsOfCall(plan.rules).Text,
-		Idempotent: plan.effect.idempotent,
+		Idempotent: plan.effect.idempotent, Timeout: timeoutOf(plan.rules),
 	}
-	for _, r := range plan.rules {
-		u.Timeout = cmp.Or(u.Timeout, r.timeout)
-	}
-	return u
 }

@@ -12,7 +12,9 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/sagalog/sagalog/internal/engine"
+	"github.com/sagalog/sagalog/internal/runner"
 	"github.com/sagalog/sagalog/internal/saga"
+	"github.com/sagalog/sagalog/internal/test/storetest"
 	"github.com/sagalog/sagalog/internal/test/testenv"
 )
 
@@ -83,10 +85,11 @@ func (s *tracker) call(_ context.Context, tool string, args []byte) ([]byte, err
 
 func TestAnUndoComparesFirst(t *testing.T) {
 	p, server := mustLoad(t, fixture(t)), &tracker{title: "old"}
-	j := p.Judge("set_title", []byte(`{"id":1}`))
-	j.Before(t.Context(), server.call)
+	q := &engine.Question{Request: saga.Request{Input: []byte(`{"id":1}`)}}
+	j := p.Snapshot("set_title", q.Input)
+	j.Before(t.Context(), server.call, q)
 	server.title = "new"
-	recorded := engine.Recorded{Input: j.Request.Input, Before: j.Request.Before, After: j.After(t.Context(), server.call, []byte("{}"))}
+	recorded := engine.Recorded{Input: q.Input, Before: q.Before, After: j.After(t.Context(), server.call, []byte("{}"))}
 	const stored = `{"key":"2b6bf758dbbbb99c","reads":{"title":"9a168beb2035db435eea1545568378329657d191c3c8c3a0f4653e9513f6427d"}}`
 	if string(recorded.Before) != `{"title":"old"}` || string(recorded.After) != stored {
 		t.Fatalf("recorded %s and %s", recorded.Before, recorded.After)
@@ -127,13 +130,20 @@ func TestASnapshotIsRedactedToo(t *testing.T) {
 	p := mustLoad(t, fixture(t))
 	p.Conceal([]string{"tok-1234567"})
 	for _, title := range []string{`{"api_key":"sk-1234567"}`, "uses tok-1234567"} {
-		j := p.Judge("set_title", []byte(`{"id":1}`))
-		j.Before(t.Context(), (&tracker{title: title}).call)
-		if q := j.Request; strings.Contains(string(q.Before), "1234567") {
-			t.Errorf("recorded %s", q.Before)
-		} else {
-			wantPlan(t, p, q.Tool, engine.Recorded{Input: q.Input, Before: q.Before, Redacted: q.Redacted}, "redacted")
+		e := (*runner.Runner)(storetest.New(t, "sqlite").Journal(t)).Engine().With(p, nil)
+		gate, _, err := e.Begin(t.Context(), "s", saga.Start{Mode: saga.Proxy}, nil)
+		testenv.Must(t, err)
+		q := &engine.Question{Request: saga.Request{Tool: "set_title", Input: []byte(`{"id":1}`), Effect: saga.Undoable}}
+		p.Snapshot(q.Tool, q.Input).Before(t.Context(), (&tracker{title: title}).call, q)
+		_, err = gate.Ask(t.Context(), q)
+		testenv.Must(t, err)
+		summary, err := e.Review().Inspect(t.Context(), "s")
+		testenv.Must(t, err)
+		recorded, err := summary.Recorded(t.Context(), q.Call)
+		if err != nil || strings.Contains(string(recorded.Before), "1234567") {
+			t.Errorf("recorded %s, %v", recorded.Before, err)
 		}
+		wantPlan(t, p, q.Tool, recorded, "redacted")
 	}
 }
 

@@ -49,7 +49,7 @@ func decodeValue(d *jsontext.Decoder, redacted bool) (any, error) {
 	switch token.Kind() {
 	case '"':
 		text := token.String()
-		if redacted && strings.Contains(text, redact.Mark) {
+		if redacted && strings.Contains(text, redact.Placeholder) {
 			return hidden{}, nil
 		}
 		return text, nil

@@ -21,8 +21,8 @@ import (
 	"github.com/sagalog/sagalog/internal/text"
 )
 
-// Mark stands where a secret was.
-const Mark = "[redacted]"
+// Placeholder stands where a secret was.
+const Placeholder = "[redacted]"
 
 const (
 	// MinKey is the least length of a key, in bytes.
@@ -73,6 +73,21 @@ type Call struct {
 // ForCall begins a call.
 func (s *Secrets) ForCall() *Call { return &Call{secrets: s} }
 
+// With makes c hide the members that s names too, and returns c. If both have a
+// key, that of c counts.
+func (c *Call) With(s *Secrets) *Call {
+	if c.secrets == nil {
+		c.secrets = s
+	} else if s != nil {
+		c.secrets = &Secrets{c.secrets.key, maps.Clone(c.secrets.names)}
+		maps.Copy(c.secrets.names, s.names)
+	}
+	return c
+}
+
+// HasValues reports whether c has found the value of a secret.
+func (c *Call) HasValues() bool { return len(c.values) > 0 }
+
 // Input is Hide for the input of a call. If it hid anything, it also returns
 // the HMAC of the true input: a plain digest would give a PIN away.
 func (c *Call) Input(input []byte) (hidden []byte, names []string, mac string) {
@@ -84,14 +99,17 @@ func (c *Call) Input(input []byte) (hidden []byte, names []string, mac string) {
 	return hidden, names, mac
 }
 
-// Hide returns data, which may be JSON or any text, with Mark for each secret,
+// Hide returns data, which may be JSON or any text, with Placeholder for each secret,
 // and the names of those that it found. If it found none, it returns data itself.
 func (c *Call) Hide(data []byte) (hidden []byte, names []string) {
-	if c.secrets == nil {
+	if c.secrets == nil && c.values == nil {
 		return data, nil
 	}
 	found := map[string]bool{}
-	hidden = c.hideNamed(data, maxQuoting, found)
+	hidden = data
+	if c.secrets != nil {
+		hidden = c.hideNamed(data, maxQuoting, found)
+	}
 	if len(c.values) > 0 {
 		hidden = c.hideEchoes(hidden, found)
 	}
@@ -101,9 +119,11 @@ func (c *Call) Hide(data []byte) (hidden []byte, names []string) {
 	return hidden, slices.Sorted(maps.Keys(found))
 }
 
-// Adopt makes c hide the values that other has found.
+// Adopt makes c hide the values that other, which may be nil, has found.
 func (c *Call) Adopt(other *Call) {
-	if c.values == nil && other.values != nil {
+	if other == nil || other.values == nil {
+		return
+	} else if c.values == nil {
 		c.values = map[string]string{}
 	}
 	maps.Copy(c.values, other.values)
@@ -115,9 +135,9 @@ func (c *Call) Text(message string) string {
 	return string(hidden)
 }
 
-// Blank puts null in the place of each Mark, so that a value of any type decodes.
+// Blank puts null in the place of each Placeholder, so that a value of any type decodes.
 func Blank(hidden []byte) []byte {
-	return bytes.ReplaceAll(hidden, []byte(`"`+Mark+`"`), []byte("null"))
+	return bytes.ReplaceAll(hidden, []byte(`"`+Placeholder+`"`), []byte("null"))
 }
 
 // A member in text that is not JSON, such as an error that quotes half a request.
@@ -142,7 +162,7 @@ func (c *Call) hideNamed(data []byte, quoting int, found map[string]bool) []byte
 			return hidden
 		}
 	}
-	// Nobody can say where the value ends, so all the rest goes.
+	// In text that is not JSON the end of a value is unknown, so all that follows its name is hidden.
 	for rest := data; ; {
 		at := looseMember.FindSubmatchIndex(rest)
 		if at == nil {
@@ -150,7 +170,7 @@ func (c *Call) hideNamed(data []byte, quoting int, found map[string]bool) []byte
 		}
 		if secret, ok := c.secrets.names[fold(string(rest[at[2]:at[3]]))]; ok {
 			found[secret] = true
-			return slices.Concat(data[:len(data)-len(rest)+at[1]], []byte(Mark))
+			return slices.Concat(data[:len(data)-len(rest)+at[1]], []byte(Placeholder))
 		}
 		rest = rest[at[1]:]
 	}
@@ -161,7 +181,7 @@ func (c *Call) learn(secret string, value []byte) {
 		c.values = map[string]string{}
 	}
 	rewrite(value, nil, func(text string, _ bool) string {
-		if len(text) >= minEcho && !strings.Contains(Mark, text) {
+		if len(text) >= minEcho && !strings.Contains(Placeholder, text) {
 			c.values[text] = secret
 			quoted := quote(text)
 			c.values[string(quoted[1:len(quoted)-1])] = secret // as in JSON within a string
@@ -173,7 +193,7 @@ func (c *Call) learn(secret string, value []byte) {
 func (c *Call) hideEchoes(data []byte, found map[string]bool) []byte {
 	var pairs []string
 	for _, value := range slices.SortedFunc(maps.Keys(c.values), func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) }) {
-		pairs = append(pairs, value, Mark)
+		pairs = append(pairs, value, Placeholder)
 	}
 	echoes := strings.NewReplacer(pairs...)
 	hide := func(text string, isString bool) string {
@@ -199,7 +219,7 @@ func quote(text string) []byte {
 	return quoted
 }
 
-// rewrite walks one JSON value. It replaces with Mark each member that isSecret
+// rewrite walks one JSON value. It replaces with Placeholder each member that isSecret
 // picks by name, and then shows it the value. It replaces each other string
 // value and number with what edit makes of it.
 func rewrite(data []byte, isSecret func(name string, value []byte) bool, edit func(text string, isString bool) string) (out []byte, isJSON bool) {
@@ -235,7 +255,7 @@ func rewrite(data []byte, isSecret func(name string, value []byte) bool, edit fu
 			// An empty value hides nothing, and a typed input has one for each secret that is not set.
 			if value, _ = decoder.ReadValue(); string(value) != "null" && string(value) != `""` {
 				isSecret(text, value)
-				replace(value, Mark)
+				replace(value, Placeholder)
 			}
 		}
 	}

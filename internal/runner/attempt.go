@@ -21,39 +21,31 @@ const (
 // the pause, if another attempt is to follow.
 func (c *call) attempt(ctx context.Context, a engine.Answer, tries int) (again bool, _ error) {
 	t := c.Tool
-	inner, release := c.sheltered(ctx)
-	if c.replay != nil {
+	inner, release := c.withoutSuspension(ctx)
+	if c.hasBody {
 		// A recorded result stands for the whole call, so a replay would miss a call within it.
 		inner = withoutSaga(inner)
 	}
 	step, failure := engine.Attempt(inner, a.IdempotencyKey, t.Timeout, c.Run)
 	release()
-	if step == saga.Doubt && t.ReadOnly {
-		step = saga.Failed
-	}
-	o := saga.Outcome{Step: step}
+	o := engine.Outcome{Attempt: saga.Attempt{Call: a.Seq, Number: a.Attempt}, Outcome: saga.Outcome{Step: step}}
 	if step == saga.Done {
 		result, faithful := c.Result()
-		o.Result, o.Redacted = c.secrets.Hide(result)
-		o.DigestOnly = !faithful
-		c.shareSecrets()
+		o.Result, o.DigestOnly = result, !faithful
 	} else {
-		o.Error = c.hide(failure.Error())
-		o.Retry = a.Attempt.Number < t.Attempts && t.RetryIf != nil && t.RetryIf(failure)
+		o.Error, o.Retry = failure.Error(), a.Attempt < t.Attempts && t.RetryIf != nil && t.RetryIf(failure)
 	}
 
-	recorded, counts, err := c.saga.End(ctx, a.Attempt, &o)
-	switch step := recorded.Run.Step; {
+	receipt, err := c.gate.Report(ctx, o)
+	switch ended := receipt.Step == saga.Done || receipt.Step == saga.Failed; {
 	case err != nil:
-		return false, c.inDoubt(a.Call, fmt.Errorf("it ran, and its outcome could not be recorded: %w", err))
-	case recorded.Wanted && step == saga.Done:
-		return false, c.endedLate(ctx, recorded)
-	case counts && (step == saga.Done || step == saga.Failed):
-		return false, failure
-	case recorded.Over():
-		return false, c.recorded(ctx, recorded)
-	case step == saga.Doubt && (!t.Idempotent || tries >= max(doubtTries, t.Attempts)):
-		return false, c.inDoubt(recorded, failure)
+		return false, c.inDoubt(fmt.Errorf("it ran, and its outcome could not be recorded: %w", err))
+	case receipt.UndoAsked && receipt.Step == saga.Done:
+		return false, c.endedLate(ctx)
+	case ended:
+		return !receipt.Counts, failure // asking again gives the outcome that counts
+	case receipt.Step == saga.Doubt && (!t.Idempotent || tries >= max(doubtTries, t.Attempts)):
+		return false, c.inDoubt(failure)
 	}
 
 	pause := backoff.Pause(tries, max(t.Backoff, 10*time.Millisecond), max(maxBackoff, t.Backoff))
@@ -61,25 +53,26 @@ func (c *call) attempt(ctx context.Context, a engine.Answer, tries int) (again b
 	switch suspension := c.suspended(); {
 	case stopped == nil && ctx.Err() == nil && suspension == nil:
 		return true, nil
-	case recorded.Run.Step != saga.Ready:
-		return false, c.inDoubt(recorded, failure)
+	case receipt.Step != saga.Ready:
+		return false, c.inDoubt(failure)
 	case suspension != nil || errors.Is(context.Cause(ctx), ErrSuspended):
 		return false, c.stopped(ctx, failure)
 	}
 	// The body is about to see this failure, so a replay must see it too.
 	o.Retry = false
-	if _, _, err := c.saga.End(ctx, a.Attempt, &o); err != nil {
+	if _, err := c.gate.Report(ctx, o); err != nil {
 		return false, c.suspend(err)
 	}
 	return false, failure
 }
 
 // endedLate deals with a call that succeeded after its undo was asked for. A
-// body's calls are undone once it has returned; a loop's has nobody waiting.
-func (c *call) endedLate(ctx context.Context, recorded saga.Call) error {
-	err := fmt.Errorf("%w: call %d of %q succeeded after its undo was asked for", saga.ErrEnded, recorded.Seq, recorded.Tool)
-	if c.replay == nil {
-		_, undoing := c.saga.Undo(context.WithoutCancel(ctx), c.undoer(false))
+// body's calls are undone once it has returned. A loop has no such moment, so the
+// undo runs here.
+func (c *call) endedLate(ctx context.Context) error {
+	err := fmt.Errorf("%w: call %d of %q succeeded after its undo was asked for", saga.ErrEnded, c.question.Call, c.Tool.Name)
+	if !c.hasBody {
+		_, undoing := c.runUndos(context.WithoutCancel(ctx), false)
 		err = errors.Join(err, undoing)
 	}
 	return err
@@ -89,16 +82,16 @@ func withoutSaga(ctx context.Context) context.Context {
 	return context.WithValue(ctx, executionInContext{}, (*Execution)(nil))
 }
 
-// sheltered returns a context that ends with ctx, unless that is because the
+// withoutSuspension returns a context that ends with ctx, unless that is because the
 // saga is stopping. Cancelling a tool leaves its call in doubt, which neither a
 // deploy nor a sibling's wait for approval should do.
-func (x *Execution) sheltered(ctx context.Context) (_ context.Context, release func()) {
+func (x *Execution) withoutSuspension(ctx context.Context) (_ context.Context, release func()) {
 	if ctx.Done() == nil {
 		return ctx, func() {}
 	}
 	inner, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
 	stop := context.AfterFunc(ctx, func() {
-		if !x.spares(ctx) {
+		if !x.toolRunsOn(ctx) {
 			cancel(context.Cause(ctx))
 		}
 	})
@@ -110,12 +103,12 @@ func (x *Execution) sheltered(ctx context.Context) (_ context.Context, release f
 	return inner, release
 }
 
-// spares reports whether a tool should run on although ctx has ended.
-func (x *Execution) spares(ctx context.Context) bool {
+// toolRunsOn reports whether a tool should run on although ctx has ended.
+func (x *Execution) toolRunsOn(ctx context.Context) bool {
 	x.mu.Lock()
 	returned := x.returned
 	x.mu.Unlock()
-	// A deadline reaches the tool by itself, and as a deadline.
+	// The tool has the deadline in its own context, and so gets DeadlineExceeded and not Canceled.
 	return errors.Is(ctx.Err(), context.DeadlineExceeded) || errors.Is(context.Cause(ctx), ErrSuspended) ||
-		x.outer.Err() == nil && x.replay != nil && (returned || x.suspended() != nil || x.aborted())
+		x.outer.Err() == nil && x.hasBody && (returned || x.suspended() != nil || x.aborted())
 }

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,7 +10,6 @@ import (
 
 	"github.com/sagalog/sagalog/chain"
 	"github.com/sagalog/sagalog/internal/engine"
-	"github.com/sagalog/sagalog/internal/redact"
 	"github.com/sagalog/sagalog/internal/saga"
 	"github.com/sagalog/sagalog/internal/store/commit"
 )
@@ -33,9 +33,8 @@ type Invocation struct {
 type call struct {
 	*Execution
 	*Invocation
-	request saga.Request
-	secrets *redact.Call
-	refusal error
+	question engine.Question
+	refusal  error // of its check
 }
 
 // Call makes a call in the saga of ctx, or returns its recorded outcome.
@@ -49,39 +48,37 @@ func Call(ctx context.Context, inv *Invocation) error {
 	if err := t.Validate(); err != nil {
 		return err
 	} else if !x.enter(t) {
-		return fmt.Errorf("%w: %q was called after the body of saga %q had returned", ErrNoSaga, t.Name, x.saga.ID)
+		return fmt.Errorf("%w: %q was called after the body of saga %q had returned", ErrNoSaga, t.Name, x.gate.ID())
 	}
 	defer x.inFlight.Done()
 
-	c := &call{Execution: x, Invocation: inv, secrets: x.runner.engine.Secrets.ForCall()}
-	c.request = saga.Request{Key: inv.Key, Tool: t.Name, Idempotent: t.Idempotent, Timeout: t.Timeout, Approval: inv.Approval}
-	c.request.Input, c.request.Redacted, c.request.HMAC = c.secrets.Input(inv.Input)
-	c.shareSecrets()
+	c := &call{Execution: x, Invocation: inv}
+	c.question.Request = saga.Request{Key: inv.Key, Tool: t.Name, Input: inv.Input, Idempotent: t.Idempotent, Timeout: t.Timeout, Approval: inv.Approval}
 	if t.ReadOnly {
-		c.request.Effect = saga.ReadOnly
+		c.question.Effect = saga.ReadOnly
 	} else if t.Undo != nil {
-		c.request.Effect = saga.Undoable
+		c.question.Effect = saga.Undoable
 	}
-	if x.replay != nil {
-		recorded, err := x.replay.claim(t, &c.request)
-		if err != nil {
-			return x.suspend(err)
-		}
-		if x.remember(recorded.Seq, t); recorded.Over() {
-			return c.recorded(ctx, recorded)
-		}
-		c.request.Call = recorded.Seq
-		if recorded.Run.Step == saga.Approved {
-			// An approval must not go stale because a sibling call still waits for its own.
-			var release func()
-			ctx, release = x.sheltered(ctx)
-			defer release()
-		}
-		if err := c.admit(ctx, recorded); err != nil {
-			return err
-		}
+	if !x.hasBody {
+		return c.finish(ctx)
 	}
-	return c.make(ctx)
+	recorded, err := x.gate.Recall(ctx, &c.question, t.Formerly)
+	if err != nil {
+		return x.suspend(err)
+	}
+	if x.remember(recorded.Seq, t); recorded.Verdict != "" {
+		return c.ended(recorded)
+	}
+	if recorded.Step == saga.Approved {
+		// An approval must not go stale because a sibling call still waits for its own.
+		var release func()
+		ctx, release = x.withoutSuspension(ctx)
+		defer release()
+	}
+	if err := c.catchUp(ctx, recorded); err != nil {
+		return err
+	}
+	return c.finish(ctx)
 }
 
 func (x *Execution) enter(t *Tool) bool {
@@ -102,27 +99,19 @@ func (x *Execution) remember(seq int64, t *Tool) {
 	}
 }
 
-func (c *call) shareSecrets() {
-	if c.runner.engine.Secrets != nil {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		c.messages.Adopt(c.secrets)
-	}
-}
-
-// admit holds back a call of a body that could have an effect, until the body
+// catchUp holds back a call of a body that could have an effect, until the body
 // has shown that it is still the one that was recorded.
-func (c *call) admit(ctx context.Context, recorded saga.Call) error {
+func (c *call) catchUp(ctx context.Context, recorded engine.Answer) error {
 	if c.aborted() {
 		return c.abortedError()
 	}
-	err := c.replay.catchUp(ctx, recorded.Seq)
+	err := c.gate.CatchUp(ctx, recorded.Seq, c.halted)
 	switch suspension := c.suspended(); {
-	case err == nil && recorded.Run.Step == saga.Approved && errors.Is(suspension, ErrWaiting):
+	case err == nil && recorded.Step == saga.Approved && errors.Is(suspension, saga.ErrWaiting):
 		return nil
 	case suspension != nil:
 		return suspension
-	case errors.Is(err, ErrDiverged):
+	case errors.Is(err, engine.ErrDiverged):
 		return c.suspend(err)
 	case err != nil:
 		return c.stopped(ctx, err)
@@ -130,78 +119,56 @@ func (c *call) admit(ctx context.Context, recorded saga.Call) error {
 	return nil
 }
 
-// make takes a call to its end, through approval, checks and attempts.
-func (c *call) make(ctx context.Context) error {
-	checked, waited := c.Check == nil, false
-	if !checked && c.isNew() {
-		if checked = true; !c.check(ctx) {
-			return c.stopped(ctx, context.Cause(ctx))
-		}
+// finish takes a call to its end, through its check, its approval and its attempts.
+func (c *call) finish(ctx context.Context) error {
+	q := &c.question
+	if c.Check != nil {
+		q.Peek = saga.PeekRequest
 	}
 	for tries := 1; ; {
-		c.request.Peek = !checked
-		a, err := c.open(ctx)
+		a, err := c.gate.Ask(ctx, q)
+		if a.Verdict == saga.Wait && c.wait > 0 {
+			a, err = c.gate.Wait(ctx, q, c.wait)
+			if a.Verdict == saga.Wait && c.outer.Err() == nil {
+				err = context.Cause(ctx)
+			}
+		}
 		if err != nil {
 			return c.stopped(ctx, err)
 		}
-		c.request.Call = a.Call.Seq
 		switch a.Verdict {
 		case saga.Clear:
-			// What held when approval was asked for may not hold a day later. After an
-			// attempt, a check could trip over that attempt's own effect.
-			if checked = true; a.Call.Run.Count == 0 && !c.check(ctx) {
+			// After an attempt, a check could trip over that attempt's own effect.
+			if a.Attempt == 0 && !c.check(ctx) {
 				return c.stopped(ctx, context.Cause(ctx))
 			}
+			// What holds when approval is asked for may not hold a day later, so the check runs again then.
+			q.Peek = saga.NoPeek
+			if a.Seq == 0 && q.Approval != 0 {
+				q.Peek = saga.PeekRun
+			}
 		case saga.Wait:
-			waiting := fmt.Errorf("%w: call %d of %q", ErrWaiting, a.Call.Seq, a.Call.Tool)
-			if waited || c.wait <= 0 {
-				return c.suspend(waiting)
-			}
-			if err := c.saga.AwaitDecision(ctx, a.Call.Seq, c.wait); c.outer.Err() != nil {
-				return c.suspend(waiting)
-			} else if err != nil {
-				return c.stopped(ctx, err)
-			}
-			checked, waited = c.Check == nil, true
+			return c.suspend(fmt.Errorf("%w: call %d of %q", saga.ErrWaiting, a.Seq, a.Tool))
 		case saga.Busy:
-			return c.suspend(fmt.Errorf("%w, or was: call %d of %q has until %s to end",
-				errLostRace, a.Call.Seq, a.Call.Tool, a.Call.Run.Deadline.Format(time.RFC3339)))
-		case saga.Unsure:
-			return c.inDoubt(a.Call, errors.New(a.Call.Run.Error))
-		case saga.Over:
-			return c.recorded(ctx, a.Call)
+			return c.suspend(fmt.Errorf("%w, or was: call %d of %q has until %s to end", engine.ErrOvertaken, a.Seq, a.Tool, a.Deadline.Format(time.RFC3339)))
+		case saga.InDoubt:
+			return c.inDoubt(errors.New(a.Error))
 		case saga.Go:
-			c.remember(a.Call.Seq, c.Tool)
+			c.remember(a.Seq, c.Tool)
 			if again, err := c.attempt(ctx, a, tries); !again {
 				return err
 			}
 			tries++
+		default:
+			return c.ended(a)
 		}
 	}
-}
-
-func (c *call) open(ctx context.Context) (engine.Answer, error) {
-	if c.replay == nil {
-		return c.saga.Open(ctx, &c.request)
-	}
-	return c.saga.OpenIf(ctx, &c.request, c.replay)
-}
-
-func (c *call) isNew() (isNew bool) {
-	c.saga.View(func(st *saga.State) {
-		_, seq, _, err := st.Open(c.runner.engine.Now(), &c.request)
-		isNew = err == nil && seq > st.Seq
-	})
-	return isNew
 }
 
 // check returns false if ctx ended before the check had an answer.
 func (c *call) check(ctx context.Context) bool {
 	if c.refusal = c.Check(withoutSaga(ctx)); c.refusal != nil {
-		c.request.Refusal = c.hide(c.refusal.Error())
-		if c.request.Refusal == "" {
-			c.request.Refusal = "the check gave no reason"
-		}
+		c.question.Refusal = cmp.Or(c.refusal.Error(), "the check gave no reason")
 	}
 	return c.refusal == nil || ctx.Err() == nil
 }
@@ -216,8 +183,8 @@ func (c *call) stopped(ctx context.Context, err error) error {
 		return suspension
 	case errors.Is(context.Cause(ctx), ErrSuspended):
 		return c.suspend(context.Cause(ctx))
-	case c.replay != nil && (errors.Is(err, saga.ErrEnded) || errors.Is(err, saga.ErrKeyReused)):
-		return c.suspend(fmt.Errorf("%w: a new call of %q: %v", ErrDiverged, c.Tool.Name, err)) //nolint:errorlint // it is no ErrEnded to the caller
+	case c.hasBody && (errors.Is(err, saga.ErrEnded) || errors.Is(err, saga.ErrKeyReused)):
+		return c.suspend(fmt.Errorf("%w: a new call of %q: %v", engine.ErrDiverged, c.Tool.Name, err)) //nolint:errorlint // it is no ErrEnded to the caller
 	case errors.Is(err, saga.ErrEnded), errors.Is(err, saga.ErrKeyReused), errors.Is(err, saga.ErrBadRequest), errors.Is(err, chain.ErrInvalid),
 		ctx.Err() != nil && !errors.Is(err, commit.ErrUnconfirmed) && errors.Is(err, context.Cause(ctx)):
 		return fmt.Errorf("%q did not run: %w", c.Tool.Name, err)
@@ -225,59 +192,50 @@ func (c *call) stopped(ctx context.Context, err error) error {
 	return c.suspend(fmt.Errorf("%q did not run: %w", c.Tool.Name, err))
 }
 
-func (c *call) inDoubt(recorded saga.Call, cause error) error {
-	err := fmt.Errorf("%w: call %d of %q may or may not have happened", engine.ErrInDoubt, recorded.Seq, recorded.Tool)
+func (c *call) inDoubt(cause error) error {
+	err := fmt.Errorf("%w: call %d of %q may or may not have happened", engine.ErrInDoubt, c.question.Call, c.Tool.Name)
 	if cause != nil && cause.Error() != "" {
 		err = fmt.Errorf("%w: %w", err, cause)
 	}
 	return c.suspend(err)
 }
 
-// recorded returns the outcome of a call that is over.
-func (c *call) recorded(ctx context.Context, recorded saga.Call) error {
-	switch recorded.Run.Step {
-	case saga.Rejected, saga.Expired:
-		return rejection(recorded)
-	case saga.Refused:
-		if c.refusal != nil {
-			return fmt.Errorf("%q was %w: %w", recorded.Tool, ErrRefused, c.refusal)
-		}
-	}
-	r, err := c.saga.Outcome(context.WithoutCancel(ctx), recorded)
+// ended returns the recorded outcome of a call.
+func (c *call) ended(a engine.Answer) error {
 	gap := ""
 	switch {
-	case err != nil:
-		return c.suspend(err)
-	case recorded.Run.Step == saga.Refused:
-		return fmt.Errorf("%q was %w: %w", recorded.Tool, ErrRefused, recordedError(r.Error))
-	case recorded.Run.Step == saga.Failed:
-		return recordedError(r.Error)
+	case a.Step == saga.Rejected, a.Step == saga.Expired:
+		return rejection(a.Seq, a.Tool, a.Step, a.By, a.Reason)
+	case a.Step == saga.Refused:
+		return fmt.Errorf("%q was %w: %w", a.Tool, ErrRefused, cmp.Or[error](c.refusal, recordedError(a.Error)))
+	case a.Step == saga.Failed:
+		return recordedError(a.Error)
 	case c.Tool.NoResult:
 		return nil
-	case !r.HasResult && recorded.Run.Resolved:
+	case !a.HasResult && a.Resolved:
 		gap = "was not given when it was resolved; resolve it again, with its result"
-	case !r.HasResult:
+	case !a.HasResult:
 		gap = "was recorded only by its digest"
-	case r.RedactedInResult != nil:
-		gap = fmt.Sprintf("was recorded without the secret %q", r.RedactedInResult[0])
+	case a.RedactedInResult != nil:
+		gap = fmt.Sprintf("was recorded without the secret %q", a.RedactedInResult[0])
 	default:
-		if err := c.Replay(r.Result); err != nil {
+		if err := c.Replay(a.Result); err != nil {
 			gap = "does not fit the tool's type: " + err.Error()
 		}
 	}
 	if gap != "" {
-		return c.suspend(fmt.Errorf("call %d of %q cannot be replayed: its result %s", recorded.Seq, recorded.Tool, gap))
+		return c.suspend(fmt.Errorf("call %d of %q cannot be replayed: its result %s", a.Seq, a.Tool, gap))
 	}
 	return nil
 }
 
-func rejection(c saga.Call) error {
-	if c.Run.Step == saga.Expired {
-		return fmt.Errorf("call %d of %q was %w in time", c.Seq, c.Tool, ErrRejected)
+func rejection(seq int64, tool string, step saga.Step, by, reason string) error {
+	if step == saga.Expired {
+		return fmt.Errorf("call %d of %q was %w in time", seq, tool, ErrRejected)
 	}
-	err := fmt.Errorf("call %d of %q was %w: %q rejected it", c.Seq, c.Tool, ErrRejected, c.Decision.By)
-	if c.Decision.Reason != "" {
-		err = fmt.Errorf("%w: %s", err, c.Decision.Reason)
+	err := fmt.Errorf("call %d of %q was %w: %q rejected it", seq, tool, ErrRejected, by)
+	if reason != "" {
+		err = fmt.Errorf("%w: %s", err, reason)
 	}
 	return err
 }

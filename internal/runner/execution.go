@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/sagalog/sagalog/internal/engine"
-	"github.com/sagalog/sagalog/internal/redact"
 	"github.com/sagalog/sagalog/internal/saga"
 )
 
@@ -21,12 +20,13 @@ type Options struct {
 
 // An Execution is one run of a body, or one handle on a loop.
 type Execution struct {
-	runner *Runner
-	saga   *engine.Saga
-	mode   saga.Mode
-	wait   time.Duration
-	outer  context.Context // the one that the body was started with
-	replay *replay         // nil for a loop
+	runner  *Runner
+	gate    *engine.Gate
+	mode    saga.Mode
+	hasBody bool
+	wait    time.Duration
+	outer   context.Context // the one that the body was started with
+	halted  chan struct{}   // closed once suspension is set
 
 	mu         sync.Mutex
 	suspension error // once set, a body makes no new call
@@ -34,7 +34,6 @@ type Execution struct {
 	inFlight   sync.WaitGroup
 	byCall     map[int64]*Tool // the tools that have been used here, for their undos
 	byName     map[string]*Tool
-	messages   *redact.Call // knows each secret that has passed here
 }
 
 type executionInContext struct{}
@@ -47,17 +46,12 @@ type Failure struct {
 
 func (f *Failure) Error() string { return f.Cause.Error() }
 
-func (r *Runner) newExecution(s *engine.Saga, wait time.Duration) *Execution {
-	x := &Execution{
-		runner: r, saga: s, wait: wait, outer: context.Background(),
-		byCall: map[int64]*Tool{}, byName: map[string]*Tool{}, messages: r.engine.Secrets.ForCall(),
+func (r *Runner) newExecution(g *engine.Gate, wait time.Duration) *Execution {
+	mode := g.Progress().Start.Mode
+	return &Execution{
+		runner: r, gate: g, mode: mode, hasBody: mode.Has(saga.Replays), wait: wait, outer: context.Background(),
+		halted: make(chan struct{}), byCall: map[int64]*Tool{}, byName: map[string]*Tool{},
 	}
-	s.View(func(st *saga.State) {
-		if x.mode = st.Start.Mode; x.mode.Replays() {
-			x.replay = newReplay(st)
-		}
-	})
-	return x
 }
 
 // Context returns ctx with the saga in it.
@@ -69,22 +63,20 @@ func (x *Execution) Context(ctx context.Context) context.Context {
 func (x *Execution) suspend(reason error) error {
 	err := reason
 	if !errors.Is(reason, ErrSuspended) {
-		err = fmt.Errorf("saga %q is %w: %w", x.saga.ID, ErrSuspended, reason)
+		err = fmt.Errorf("saga %q is %w: %w", x.gate.ID(), ErrSuspended, reason)
 	}
-	if x.replay != nil {
-		x.mu.Lock()
-		if x.suspension == nil {
-			x.suspension = err
-			close(x.replay.halted)
-		}
-		x.mu.Unlock()
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if x.hasBody && x.suspension == nil {
+		x.suspension = err
+		close(x.halted)
 	}
 	return err
 }
 
 // suspended returns why the body must stop, if it must.
 func (x *Execution) suspended() error {
-	if cause := context.Cause(x.outer); cause != nil && (x.mode == saga.Workflow || errors.Is(cause, ErrSuspended)) {
+	if cause := context.Cause(x.outer); cause != nil && (x.mode.Has(saga.Resumes) || errors.Is(cause, ErrSuspended)) {
 		return x.suspend(cause)
 	}
 	x.mu.Lock()
@@ -92,123 +84,78 @@ func (x *Execution) suspended() error {
 	return x.suspension
 }
 
-func (x *Execution) aborted() (aborted bool) {
-	x.saga.View(func(st *saga.State) { aborted = st.Aborted })
-	return aborted
-}
-
-// hide returns a message without the secrets of this execution.
-func (x *Execution) hide(message string) string {
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	return x.messages.Text(message)
-}
+func (x *Execution) aborted() bool { return x.gate.Progress().Aborted }
 
 // Run starts or resumes a function or, with a name and an input, a workflow.
 func (r *Runner) Run(ctx context.Context, id, workflow string, input []byte, o Options, body func(context.Context) error) error {
 	defer r.engine.Hold(ctx, id)()
-	s, created, err := r.begin(ctx, id, workflow, input, o)
+	start := saga.Start{Mode: saga.Function, Workflow: workflow, FailFast: o.FailFast}
+	if workflow != "" {
+		start.Mode = saga.Workflow
+	}
+	g, created, err := r.engine.Begin(ctx, id, start, input)
 	if err != nil {
 		return err
 	}
-	if !created {
-		if workflow != "" {
-			r.engine.Take(ctx, id) // a worker that has it already is stopped by the fence, or stops this run
-		}
-		if err := s.Expire(ctx); err != nil {
-			return fmt.Errorf("saga %q is %w: %w", id, ErrSuspended, err)
-		}
+	if !created && workflow != "" {
+		r.engine.Take(ctx, id) // if a worker has it already, the conditional append stops one of the two
 	}
-	return r.newExecution(s, o.Wait).drive(ctx, body)
+	return r.newExecution(g, o.Wait).drive(ctx, body)
 }
 
 // Start records a workflow for a worker to run.
 func (r *Runner) Start(ctx context.Context, id, workflow string, input []byte, o Options) error {
-	_, _, err := r.begin(ctx, id, workflow, input, o)
+	_, _, err := r.engine.Begin(ctx, id, saga.Start{Mode: saga.Workflow, Workflow: workflow, FailFast: o.FailFast}, input)
 	return err
-}
-
-func (r *Runner) begin(ctx context.Context, id, workflow string, input []byte, o Options) (*engine.Saga, bool, error) {
-	if r.engine.SetUp != nil {
-		return nil, false, r.engine.SetUp
-	}
-	start := saga.Start{Mode: saga.Function, FailFast: o.FailFast}
-	if workflow != "" {
-		start.Mode, start.Workflow = saga.Workflow, workflow
-		if _, names := r.engine.Secrets.ForCall().Hide(input); names != nil {
-			return nil, false, fmt.Errorf("the input of workflow %q holds the secret %q, without which no worker could resume it; let the body look the secret up",
-				workflow, names[0])
-		}
-	}
-	return r.engine.Begin(ctx, id, start, input)
 }
 
 // drive runs the body, and then completes, suspends or undoes the saga.
 func (x *Execution) drive(ctx context.Context, body func(context.Context) error) error {
 	x.outer = ctx
-	var completed, cutBack bool
-	x.saga.View(func(st *saga.State) {
-		completed = st.Completed
-		for c := range st.Calls() {
-			cutBack = cutBack || c.Wanted
-		}
-	})
+	before := x.gate.Progress()
 	switch {
-	case x.aborted():
-		if x.lacksTools() {
-			x.learnTools(ctx, body)
-		}
+	case before.Aborted:
+		x.learnTools(ctx, body)
 		return x.finishUndo(ctx, nil)
-	case cutBack:
-		return fmt.Errorf("%w: part of saga %q has been undone, so its results no longer hold", saga.ErrEnded, x.saga.ID)
+	case before.UndoAsked:
+		return fmt.Errorf("%w: part of saga %q has been undone, so its results no longer hold", saga.ErrEnded, x.gate.ID())
 	}
 
-	err := x.runBody(ctx, body)
-	own := context.WithoutCancel(ctx)
+	failure := x.runBody(ctx, body)
+	var err error
 	switch suspension := x.suspended(); {
 	case x.aborted():
-		return x.finishUndo(ctx, err)
 	case suspension != nil:
 		return suspension
-	case errors.Is(err, ErrSuspended), err != nil && completed:
-		return err
-	case err != nil:
-		return x.fail(ctx, err)
-	case x.replay.missing() != nil:
-		return x.suspend(x.replay.missing())
+	case errors.Is(failure, ErrSuspended), failure != nil && before.Completed:
+		return failure
+	case failure != nil:
+		err = x.gate.Abort(context.WithoutCancel(ctx), "", failure.Error())
+	default:
+		err = x.gate.Commit(context.WithoutCancel(ctx))
 	}
-	if err = x.saga.Commit(own); x.aborted() {
-		return x.finishUndo(ctx, nil)
+	if x.aborted() {
+		return x.finishUndo(ctx, failure)
 	} else if err != nil {
-		return x.suspend(err)
+		return x.suspend(errors.Join(err, failure))
 	}
 	return nil
-}
-
-// fail aborts the saga for a body's error, unless another process has gone on
-// with it: what this run saw is then out of date.
-func (x *Execution) fail(ctx context.Context, cause error) error {
-	request := saga.UndoRequest{Reason: x.hide(cause.Error())}
-	if err := x.saga.RequestUndoIf(context.WithoutCancel(ctx), request, x.replay.allowAbort); err != nil && !x.aborted() {
-		return x.suspend(errors.Join(err, cause))
-	}
-	return x.finishUndo(ctx, cause)
 }
 
 // runBody returns once the body and every call that it began have.
 func (x *Execution) runBody(ctx context.Context, body func(context.Context) error) (err error) {
 	parent := ctx
-	if x.mode == saga.Workflow {
+	if x.mode.Has(saga.Resumes) {
 		parent = context.WithoutCancel(ctx)
 	}
 	inner, cancel := context.WithCancelCause(x.Context(parent))
-	if x.mode == saga.Workflow {
+	if x.mode.Has(saga.Resumes) {
 		defer context.AfterFunc(ctx, func() { cancel(x.suspended()) })()
 	}
 	defer func() {
 		if v := recover(); v != nil {
 			err = fmt.Errorf("panic: %v", v)
-			x.runner.engine.Log.ErrorContext(ctx, "a body panicked", "saga", x.saga.ID, "error", x.hide(err.Error()), "stack", string(debug.Stack()))
+			x.runner.engine.Log.ErrorContext(ctx, "a body panicked", "saga", x.gate.ID(), "error", x.gate.Hide("", err.Error()), "stack", string(debug.Stack()))
 		}
 		x.mu.Lock()
 		x.returned = true
@@ -221,49 +168,32 @@ func (x *Execution) runBody(ctx context.Context, body func(context.Context) erro
 
 // BeginLoop begins an agent loop, or returns a new handle on it.
 func (r *Runner) BeginLoop(ctx context.Context, id string, o Options) (*Execution, error) {
-	if r.engine.SetUp != nil {
-		return nil, r.engine.SetUp
-	}
-	s, _, err := r.engine.Begin(ctx, id, saga.Start{Mode: saga.Loop, FailFast: o.FailFast}, nil)
+	g, _, err := r.engine.Begin(ctx, id, saga.Start{Mode: saga.Loop, FailFast: o.FailFast}, nil)
 	if err != nil {
 		return nil, err
 	}
-	return r.newExecution(s, o.Wait), nil
+	return r.newExecution(g, o.Wait), nil
 }
 
 // Commit completes a loop. If it has been aborted, Commit finishes the undo.
 func (x *Execution) Commit(ctx context.Context) error {
-	err := x.saga.Expire(ctx)
-	if err == nil {
-		err = x.saga.Commit(ctx)
-	}
-	if x.aborted() {
+	switch err := x.gate.Commit(ctx); {
+	case x.aborted():
 		return x.finishUndo(ctx, nil)
-	} else if !errors.Is(err, saga.ErrUnfinished) {
+	case errors.Is(err, saga.ErrWaiting):
+		return x.suspend(err)
+	case errors.Is(err, saga.ErrUnfinished):
+		return x.suspend(fmt.Errorf("%w: %w", engine.ErrInDoubt, err))
+	default:
 		return err
 	}
-	reason := ErrWaiting
-	x.saga.View(func(st *saga.State) {
-		if st.Stage() != saga.StageWaiting {
-			reason = engine.ErrInDoubt
-		}
-	})
-	return x.suspend(fmt.Errorf("%w: %w", reason, err))
 }
 
-// Abort undoes a loop, even if ctx has ended. It leaves a completed one alone,
-// so that it can be deferred.
+// Abort undoes a loop, even if ctx has ended.
 func (x *Execution) Abort(ctx context.Context, reason string) (saga.Report, error) {
 	ctx = context.WithoutCancel(ctx)
-	if err := x.saga.RequestUndoIf(ctx, saga.UndoRequest{Reason: x.hide(reason)}, notCompleted); err != nil {
+	if err := x.gate.Abort(ctx, "", reason); err != nil {
 		return saga.Report{}, err
 	}
-	return x.saga.Undo(ctx, x.undoer(true))
-}
-
-func notCompleted(st *saga.State) error {
-	if st.Completed && !st.Aborted {
-		return fmt.Errorf("%w: it was completed", saga.ErrEnded)
-	}
-	return nil
+	return x.runUndos(ctx, true)
 }

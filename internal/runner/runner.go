@@ -17,8 +17,6 @@ import (
 var (
 	ErrNoSaga    = errors.New("a tool was called outside a saga")
 	ErrSuspended = errors.New("suspended")
-	ErrWaiting   = errors.New("waiting for approval")
-	ErrDiverged  = errors.New("the body no longer makes its recorded calls")
 	ErrRefused   = errors.New("refused")
 	ErrRejected  = errors.New("not approved")
 )
@@ -51,23 +49,16 @@ type Workflow struct {
 
 // A Runner is the tools and workflows of one journal.
 type Runner struct {
-	engine *engine.Engine
-
-	mu        sync.RWMutex
-	tools     map[string]*Tool
-	workflows map[string]*Workflow
+	engine    *engine.Engine
+	tools     registry[Tool]
+	workflows registry[Workflow]
 }
 
 // New returns a runner with nothing registered.
-func New(e *engine.Engine) *Runner {
-	return &Runner{engine: e, tools: map[string]*Tool{}, workflows: map[string]*Workflow{}}
-}
+func New(e *engine.Engine) *Runner { return &Runner{engine: e} }
 
 // Engine returns the engine that r runs on.
 func (r *Runner) Engine() *engine.Engine { return r.engine }
-
-// Names returns the name of t and its former ones.
-func (t *Tool) Names() []string { return append([]string{t.Name}, t.Formerly...) }
 
 func checkName(what, name string) error {
 	if name == "" {
@@ -92,17 +83,7 @@ func (r *Runner) AddTool(t *Tool) error {
 	if err := t.Validate(); err != nil {
 		return err
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for _, name := range t.Names() {
-		if other := r.tools[name]; other != nil && other != t {
-			return fmt.Errorf("two tools are named %q", name)
-		}
-	}
-	for _, name := range t.Names() {
-		r.tools[name] = t
-	}
-	return nil
+	return r.tools.add("tools", t, append([]string{t.Name}, t.Formerly...)...)
 }
 
 // AddWorkflow registers w.
@@ -110,23 +91,23 @@ func (r *Runner) AddWorkflow(w *Workflow) error {
 	if err := checkName("workflow", w.Name); err != nil {
 		return err
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if other := r.workflows[w.Name]; other != nil && other != w {
-		return fmt.Errorf("two workflows are named %q", w.Name)
+	return r.workflows.add("workflows", w, w.Name)
+}
+
+type registry[T any] struct{ byName sync.Map }
+
+func (r *registry[T]) add(what string, value *T, names ...string) error {
+	for _, name := range names {
+		if known, _ := r.byName.LoadOrStore(name, value); known != value {
+			return fmt.Errorf("two %s are named %q", what, name)
+		}
 	}
-	r.workflows[w.Name] = w
 	return nil
 }
 
-func (r *Runner) tool(name string) *Tool {
-	r.mu.RLock()
-	defer r.mu.RUnlock()
-	return r.tools[name]
-}
-
-func (r *Runner) workflow(name string) *Workflow {
-	r.mu.RLock()
-	defer r.mu.RUnlock()
-	return r.workflows[name]
+// get returns nil for a name that is not registered.
+func (r *registry[T]) get(name string) *T {
+	value, _ := r.byName.Load(name)
+	found, _ := value.(*T)
+	return found
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/sagalog/sagalog/internal/engine"
 	"github.com/sagalog/sagalog/internal/redact"
@@ -15,37 +16,21 @@ import (
 func (x *Execution) toolFor(c saga.Call) *Tool {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	return cmp.Or(x.byCall[c.Seq], x.runner.tool(c.Tool), x.byName[c.Tool])
+	return cmp.Or(x.byCall[c.Seq], x.runner.tools.get(c.Tool), x.byName[c.Tool])
 }
 
-func (x *Execution) pendingUndos() (calls []saga.Call) {
-	x.saga.View(func(st *saga.State) {
-		for c := range st.Undos() {
-			calls = append(calls, c)
-		}
-	})
-	return calls
-}
-
-func (x *Execution) lacksTools() bool {
-	for _, c := range x.pendingUndos() {
-		if x.toolFor(c) == nil {
-			return true
-		}
-	}
-	return false
-}
-
-// learnTools replays the body of a saga that has ended. It can have no effect
-// any more, and shows which tools it uses.
+// learnTools replays the body of an aborted saga if the tool of an undo is unknown
+// here. The body can have no effect any more, and shows which tools it uses.
 func (x *Execution) learnTools(ctx context.Context, body func(context.Context) error) {
-	_ = x.runBody(ctx, body)
+	if slices.ContainsFunc(x.gate.Undos(), func(c saga.Call) bool { return x.toolFor(c) == nil }) {
+		_ = x.runBody(ctx, body)
+	}
 }
 
-// undoer has the undos of this process. A tool that it lacks is recorded as a
+// runUndos runs the undos of this process. A tool that it lacks is recorded as a
 // failure if last is set, and else left to a process that may have it.
-func (x *Execution) undoer(last bool) engine.Undoer {
-	return engine.Undoer{Prepare: func(c saga.Call, r engine.Recorded) engine.Undo {
+func (x *Execution) runUndos(ctx context.Context, last bool) (saga.Report, error) {
+	err := x.gate.RunUndos(ctx, engine.Undoer{Prepare: func(c saga.Call, r engine.Recorded) engine.Undo {
 		t := x.toolFor(c)
 		switch {
 		case t == nil:
@@ -66,20 +51,21 @@ func (x *Execution) undoer(last bool) engine.Undoer {
 		if err != nil {
 			return engine.Undo{Obstacle: "the recorded call does not fit the tool's types: " + err.Error()}
 		}
-		return engine.Undo{Idempotent: t.IdempotentUndo, Timeout: t.Timeout, Hide: x.hide, Run: func(ctx context.Context) error {
+		return engine.Undo{Idempotent: t.IdempotentUndo, Timeout: t.Timeout, Run: func(ctx context.Context) error {
 			return run(withoutSaga(ctx))
 		}}
-	}}
+	}})
+	return x.gate.UndoReport(), err
 }
 
 // finishUndo undoes an aborted saga and returns its Failure. Only the shutdown
 // of a workflow's process interrupts that: a worker goes on with it.
 func (x *Execution) finishUndo(ctx context.Context, cause error) error {
-	if x.mode != saga.Workflow {
+	if !x.mode.Has(saga.Resumes) {
 		ctx = context.WithoutCancel(ctx)
 	}
-	report, err := x.saga.Undo(ctx, x.undoer(true))
-	recorded := x.abortCause()
+	report, err := x.runUndos(ctx, true)
+	recorded := abortCause(x.gate.Progress().Cause)
 	switch {
 	case cause == nil || errors.Is(cause, ErrSuspended) || errors.Is(cause, saga.ErrEnded):
 		cause = recorded
@@ -92,45 +78,37 @@ func (x *Execution) finishUndo(ctx context.Context, cause error) error {
 	return &Failure{cause, report}
 }
 
-// abortCause returns what the entries say aborted the saga.
-func (x *Execution) abortCause() (err error) {
-	x.saga.View(func(st *saga.State) {
-		c, byCall := st.Call(st.Cause.Call)
-		switch {
-		case c.Run.Step == saga.Rejected || c.Run.Step == saga.Expired:
-			err = rejection(c)
-		case byCall:
-			err = fmt.Errorf("call %d of %q %s: %w", c.Seq, c.Tool, c.Run.Step, recordedError(st.Cause.Reason))
-		case st.Cause.By != "":
-			err = fmt.Errorf("%q asked for the undo: %s", st.Cause.By, cmp.Or(st.Cause.Reason, "no reason was given"))
-		default:
-			err = recordedError(cmp.Or(st.Cause.Reason, "no reason was given"))
-		}
-	})
-	return err
+// abortCause returns what the entries say aborted a saga.
+func abortCause(c saga.Cause) error {
+	reason := cmp.Or(c.Reason, "no reason was given")
+	switch {
+	case c.Step == saga.Rejected || c.Step == saga.Expired:
+		return rejection(c.Call, c.Tool, c.Step, c.By, c.Reason)
+	case c.Call != 0:
+		return fmt.Errorf("call %d of %q %s: %w", c.Call, c.Tool, c.Step, recordedError(c.Reason))
+	case c.By != "":
+		return fmt.Errorf("%q asked for the undo: %s", c.By, reason)
+	}
+	return recordedError(reason)
 }
 
 func (x *Execution) abortedError() error {
-	return fmt.Errorf("%w: %q was aborted: %w", saga.ErrEnded, x.saga.ID, x.abortCause())
+	return fmt.Errorf("%w: %q was aborted: %w", saga.ErrEnded, x.gate.ID(), abortCause(x.gate.Progress().Cause))
 }
 
 // Undo asks for a saga to be undone, and does it as far as the tools are here.
 func (r *Runner) Undo(ctx context.Context, id string, request saga.UndoRequest) (saga.Report, error) {
 	defer r.engine.Hold(ctx, id)()
-	s, err := r.engine.Load(ctx, id)
+	s, err := r.engine.Review().RequestUndo(ctx, id, request)
 	if err != nil {
 		return saga.Report{}, err
+	} else if !s.Start.Mode.Has(saga.HasGoTools) {
+		return s.Report, nil
 	}
-	if err := s.RequestUndo(ctx, request); err != nil {
-		return saga.Report{}, err
+	ctx = context.WithoutCancel(ctx)
+	g, err := r.engine.Gate(ctx, id)
+	if err != nil {
+		return s.Report, err
 	}
-	x := r.newExecution(s, 0)
-	if !x.ownsUndos() {
-		return s.Report(), nil
-	}
-	return s.Undo(context.WithoutCancel(ctx), x.undoer(false))
+	return r.newExecution(g, 0).runUndos(ctx, false)
 }
-
-// ownsUndos is false for a saga whose tools are not those of a Go program,
-// whatever their names.
-func (x *Execution) ownsUndos() bool { return x.mode != saga.Remote && x.mode != saga.Proxy }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/sagalog/sagalog/internal/engine"
@@ -19,53 +20,38 @@ const (
 )
 
 // Plan is the engine.Planner of a Go program.
-func (r *Runner) Plan(s *engine.Saga) func(context.Context) error {
-	var (
-		w            *Workflow
-		open, known  bool
-		due, updated time.Time
-	)
-	s.View(func(st *saga.State) {
-		w, open, updated = r.workflow(st.Start.Workflow), !st.Ended(), st.Updated
-		if due = st.Due(); due.Equal(st.Began) {
-			due = r.engine.Now() // the clock of the process that began it may be ahead
-		}
-		for c := range st.Calls() {
-			known = known || r.tool(c.Tool) != nil
-		}
-	})
-	x := r.newExecution(s, 0)
-	undos := x.pendingUndos()
+func (r *Runner) Plan(due engine.Due) func(context.Context) error {
+	progress, next := due.Progress(), due.NextUndo("")
+	x, w := r.newExecution(due.Gate, 0), r.workflows.get(progress.Start.Workflow)
 	switch {
-	case r.engine.SetUp != nil, !x.ownsUndos(), due.IsZero(), due.After(r.engine.Now()):
-		return nil
-	case w != nil && open:
+	case due.Resume && w != nil:
 		return func(ctx context.Context) error { return x.resume(ctx, w) }
-	case len(undos) == 0, undos[0].Undo.Step == saga.Running:
+	case !x.mode.Has(saga.HasGoTools), next.Seq == 0, next.Undo.Step == saga.Running:
 		return nil
 	}
-	idle := r.engine.Now().Sub(updated)
-	last := idle > graceUnknown || (known || w != nil) && idle > graceKnown
-	if r.tool(undos[0].Tool) == nil && w == nil && !last {
+	known := w != nil || slices.ContainsFunc(due.Calls, func(c saga.Call) bool { return r.tools.get(c.Tool) != nil })
+	idle := r.engine.Now().Sub(progress.Updated)
+	last := idle > graceUnknown || known && idle > graceKnown
+	if r.tools.get(next.Tool) == nil && w == nil && !last {
 		return nil
 	}
 	return func(ctx context.Context) error {
-		if w != nil && x.lacksTools() {
+		if w != nil {
 			if body, err := x.bodyOf(ctx, w); err == nil {
 				x.learnTools(ctx, body)
 			}
 		}
-		_, err := s.Undo(ctx, x.undoer(last))
+		_, err := x.runUndos(ctx, last)
 		return err
 	}
 }
 
 func (x *Execution) bodyOf(ctx context.Context, w *Workflow) (func(context.Context) error, error) {
-	first, err := x.saga.Entry(ctx, 1)
+	input, err := x.gate.Input(ctx)
 	if err != nil {
 		return nil, err
 	}
-	body, err := w.Body(first.Input)
+	body, err := w.Body(input)
 	if err != nil {
 		return nil, fmt.Errorf("the recorded input does not fit workflow %q: %w", w.Name, err)
 	}
@@ -81,7 +67,7 @@ func (x *Execution) resume(ctx context.Context, w *Workflow) error {
 	}
 	err = x.drive(ctx, body)
 	if _, failed := errors.AsType[*Failure](err); failed || ctx.Err() != nil ||
-		errors.Is(err, ErrWaiting) || errors.Is(err, engine.ErrInDoubt) || errors.Is(err, errLostRace) {
+		errors.Is(err, saga.ErrWaiting) || errors.Is(err, engine.ErrInDoubt) || errors.Is(err, engine.ErrOvertaken) {
 		return nil
 	}
 	return err

@@ -46,8 +46,7 @@ func (s *State) start(e *chain.Entry) error {
 	if start, err := Decode[Start](e.Payload); err == nil { // else it is another program's STARTED
 		s.Start = start
 	}
-	known := slices.Contains([]Mode{Function, Workflow, Loop, Remote, Proxy}, s.Start.Mode)
-	if s.Start.Journal != "" && (s.Start.Version != Version || !known) {
+	if s.Start.Journal != "" && (s.Start.Version != Version || !s.Start.Mode.Has(knownModes)) {
 		return errors.New("a newer sagalog began it; upgrade this one")
 	}
 	return nil
@@ -88,8 +87,8 @@ func (s *State) apply(e *chain.Entry) error {
 		s.enqueue(c)
 	}
 	if step := c.Run.Step; step != was && !s.Ended() {
-		if (step == Rejected || step == Expired) && s.Start.Mode != Proxy || (step == Failed || step == Refused) && s.Start.FailFast {
-			s.wantUndo(0, false, Cause{c.Seq, p.By, cmp.Or(p.Reason, c.Run.Error)})
+		if (step == Rejected || step == Expired) && s.Start.Mode.Has(RejectionAborts) || (step == Failed || step == Refused) && s.Start.FailFast {
+			s.wantUndo(0, false, Cause{c.Seq, c.Tool, step, p.By, cmp.Or(p.Reason, c.Run.Error)})
 		}
 	}
 	return nil
@@ -133,7 +132,7 @@ func (s *State) step(c *Call, e *chain.Entry, p *Payload) bool {
 	case e.Phase == PhaseRefused && from("", Waiting, Approved, Ready):
 		c.Run.end(Refused, e.Seq, e.Time, p)
 	case e.Phase == PhaseIntent && from("", Approved, Ready, Running, Doubt):
-		c.Effect, c.Note, c.Wanted = p.Effect, p.Note, c.Wanted && c.unsettled()
+		c.Effect, c.Note, c.UndoAsked = p.Effect, p.Note, c.UndoAsked && c.unsettled()
 		if c.Effect == ReadOnly {
 			c.Run.cleared = c.Run.Count
 		}
@@ -174,7 +173,7 @@ func (s *State) outcome(c *Call, step Step, e *chain.Entry, p *Payload) bool {
 	default:
 		return false
 	}
-	if c.Wanted && a.Step == Done && c.Effect == Undoable && c.Undo.Step == "" {
+	if c.UndoAsked && a.Step == Done && c.Effect == Undoable && c.Undo.Step == "" {
 		c.Undo.Step = Ready // it ended after the undo was asked for
 	}
 	return true
@@ -223,7 +222,7 @@ func (s *State) wantUndo(to int64, force bool, cause Cause) {
 	for _, c := range s.calls {
 		if c.Run.Seq > to {
 			s.update(c, func() {
-				c.Wanted, c.Force, c.Undo.Tries = true, force, 0
+				s.UndoAsked, c.UndoAsked, c.Force, c.Undo.Tries = true, true, force, 0
 				if c.Run.Step == Done && c.Effect == Undoable && (c.Undo.Step == "" || c.Undo.Step == Failed) {
 					c.Undo.Step = Ready
 				}

@@ -44,7 +44,7 @@ type Call struct {
 	Decision Decision
 
 	Run, Undo Attempts
-	Wanted    bool // an undo was asked for that reaches it
+	UndoAsked bool // an undo was asked for that reaches it
 	Force     bool // that request overrides conflicts
 	NoResult  bool // a person said that it happened, and may yet give its result
 	Repeated  bool // two attempts succeeded, of a tool that is not idempotent
@@ -79,6 +79,14 @@ type Attempts struct {
 // InDoubt reports whether nobody can say, at now, if the effect happened.
 func (a *Attempts) InDoubt(now time.Time) bool {
 	return a.Step == Doubt || a.Step == Running && now.After(a.Deadline)
+}
+
+// StepAt returns the step at now, when an attempt past its deadline is in doubt.
+func (a *Attempts) StepAt(now time.Time) Step {
+	if a.InDoubt(now) {
+		return Doubt
+	}
+	return a.Step
 }
 
 // unknown reports whether an attempt may have had its effect unseen.
@@ -125,6 +133,14 @@ func (a *Attempts) resolve(step Step, seq int64, at time.Time, p *Payload) {
 	a.cleared, a.Resolved = a.Count, true
 }
 
+// Attempts returns the attempts of the call, or of its undo.
+func (c *Call) Attempts(undo bool) *Attempts {
+	if undo {
+		return &c.Undo
+	}
+	return &c.Run
+}
+
 // UndoTries is how often an undo is tried each time that it is asked for.
 const UndoTries = 3
 
@@ -148,7 +164,7 @@ func (c *Call) unsettled() bool {
 
 // stands reports whether c has an effect that was to be undone and is not.
 func (c *Call) stands() bool {
-	return c.Wanted && c.Run.Step == Done && c.Effect != ReadOnly && (c.Undo.Step != Done || c.Repeated)
+	return c.UndoAsked && c.Run.Step == Done && c.Effect != ReadOnly && (c.Undo.Step != Done || c.Repeated)
 }
 
 // A tally counts calls by what they wait for, so that the stage of a saga costs

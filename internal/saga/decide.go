@@ -19,18 +19,6 @@ func expiry(c *Call) chain.Entry {
 	return entry(c.Tool, PhaseRejected, Payload{Call: c.Seq, Expired: true, Reason: reason})
 }
 
-// Pending returns the calls that a person can approve or reject at now.
-func (s *State) Pending(now time.Time) (calls []Call) {
-	for _, c := range s.Active() {
-		if c.overdueApproval(now) && s.Start.Mode != Proxy {
-			return nil // the saga is as good as aborted
-		} else if c.Run.Step == Waiting && !c.overdueApproval(now) {
-			calls = append(calls, c)
-		}
-	}
-	return calls
-}
-
 // Expire records one thing that the clock has decided, if there is one: that an
 // approval has expired, or that an attempt is past its deadline.
 func (s *State) Expire(now time.Time) []chain.Entry {
@@ -46,7 +34,7 @@ func (s *State) Expire(now time.Time) []chain.Entry {
 	} else if first.overdueApproval(now) {
 		return []chain.Entry{expiry(first)}
 	}
-	p := Payload{Call: first.Seq, Attempt: first.Run.Count, Error: "no outcome was recorded before the deadline"}
+	p := Payload{Call: first.Seq, Attempt: first.Run.Count, Error: noOutcome}
 	if overdue(&first.Undo) {
 		p.Attempt, p.Undo = first.Undo.Count, true
 	}
@@ -90,7 +78,7 @@ func (s *State) Decide(now time.Time, seq int64, approve bool, by, reason string
 func (s *State) CommitBy(by, reason string) ([]chain.Entry, error) {
 	if err := needName(by); err != nil {
 		return nil, err
-	} else if s.Start.Mode.Replays() && !s.Ended() {
+	} else if s.Start.Mode.Has(Replays) && !s.Ended() {
 		return nil, fmt.Errorf("%w: only its body knows when a %s is done; run it again, or undo it", ErrUnfinished, s.Start.Mode)
 	}
 	entries, err := s.Commit()
@@ -109,6 +97,19 @@ const (
 	DidNot       Claim = "did not"  // so it may be run again
 	UndoneByHand Claim = "undone"   // a call that an undo left behind is dealt with
 )
+
+// OneClaim returns the claim that is set, or "" unless there is exactly one.
+func OneClaim(happened, didNot, undone bool) Claim {
+	switch {
+	case happened && !didNot && !undone:
+		return Happened
+	case didNot && !happened && !undone:
+		return DidNot
+	case undone && !happened && !didNot:
+		return UndoneByHand
+	}
+	return ""
+}
 
 // A Resolution is a person's answer where the journal has none.
 type Resolution struct {
@@ -140,22 +141,22 @@ func (s *State) Resolve(now time.Time, seq int64, r *Resolution) ([]chain.Entry,
 		return []chain.Entry{entry(c.Tool, PhaseUndone, p)}, nil
 	}
 
-	runs, what, phases := &c.Run, "call", map[Claim]string{Happened: PhaseExecuted, DidNot: PhaseFailed}
+	runs, what, step := c.Attempts(undo), "call", Done
 	if undo {
-		runs, what, phases = &c.Undo, "the undo of call", map[Claim]string{Happened: PhaseUndone, DidNot: PhaseUndoFailed}
+		what = "the undo of call"
 	}
 	if addsResult := c.lacksResult() && r.Result != nil; runs.Step != Running && runs.Step != Doubt && !addsResult {
 		return nil, fmt.Errorf("%w: %s %d is not in doubt: it is %s", ErrDecided, what, c.Seq, runs.Step)
 	}
 	if r.Claim == DidNot {
 		// Within its deadline it may yet happen, and this answer would let it run again.
-		if mayRunAgain := undo || !s.Ended() && s.Start.Mode != Proxy; mayRunAgain && !runs.InDoubt(now) {
+		if mayRunAgain := undo || !s.Ended(); mayRunAgain && !runs.InDoubt(now) {
 			return nil, fmt.Errorf("%w: %s %d may still be running; ask again after %s",
 				ErrUnfinished, what, c.Seq, runs.Deadline.Format(time.RFC3339))
 		}
-		p.Error = "it did not happen"
+		step, p.Error = Failed, "it did not happen"
 	}
-	e := entry(c.Tool, phases[r.Claim], p)
+	e := entry(c.Tool, outcomePhase(step, undo), p)
 	if r.Result != nil {
 		attachResult(&e, r.Result, false)
 	}

@@ -15,6 +15,7 @@ import (
 var (
 	ErrEnded      = errors.New("the saga has ended")
 	ErrUnfinished = errors.New("the saga has calls that have not ended")
+	ErrWaiting    = errors.New("waiting for approval")
 	ErrKeyReused  = errors.New("the key belongs to a call with another tool or input")
 	ErrNoCall     = errors.New("no such call")
 	ErrDecided    = errors.New("already decided")
@@ -43,23 +44,47 @@ type Request struct {
 	Approval time.Duration // if not 0, it needs approval, and a person has this long
 	Refusal  string        // if set, it must not run, and this is why
 
-	// Peek records no intent: where the verdict would be Go, it is Clear. It is
-	// for a caller that has something to read or check just before the call.
-	Peek bool
+	Peek Peek
 }
+
+// A Peek is for a caller that has something to read or to check first. It gets the
+// verdict Clear, for which nothing is recorded, and then asks again.
+type Peek int
+
+// Where a request stops with Clear.
+const (
+	NoPeek      Peek = iota
+	PeekRun          // in the place of Go
+	PeekRequest      // in the place of Go, or of a new request for approval
+)
 
 // A Verdict tells a caller what to do.
 type Verdict string
 
 // Only Go allows the tool to run.
 const (
-	Go     Verdict = "go"     // the intent is recorded: run the tool, then report the outcome
-	Clear  Verdict = "clear"  // see Request.Peek
-	Wait   Verdict = "wait"   // for approval
-	Busy   Verdict = "busy"   // an attempt is under way, within its deadline
-	Unsure Verdict = "unsure" // it is in doubt, and a person must resolve it
-	Over   Verdict = "over"   // it has ended, and Call.Run.Step says how
+	Go         Verdict = "go"       // the intent is recorded: run the tool, then report the outcome
+	Clear      Verdict = "clear"    // see Peek
+	Wait       Verdict = "wait"     // for approval
+	Busy       Verdict = "busy"     // an attempt is under way, within its deadline
+	InDoubt    Verdict = "in doubt" // a person must resolve it
+	WasDone    Verdict = "done"
+	WasFailed  Verdict = "failed"
+	WasRefused Verdict = "refused" // by a check, a policy, a person or the clock
 )
+
+// Verdict returns the verdict on a call or an undo that has stopped at this step.
+func (s Step) Verdict() Verdict {
+	switch s {
+	case Done:
+		return WasDone
+	case Failed:
+		return WasFailed
+	case Doubt:
+		return InDoubt
+	}
+	return WasRefused
+}
 
 // An Attempt names one run of a call or of its undo.
 type Attempt struct {
@@ -89,7 +114,7 @@ func (s *State) Open(now time.Time, r *Request) (Verdict, int64, []chain.Entry, 
 
 // match returns the recorded call that r means, or nil if it is a new one.
 func (s *State) match(now time.Time, r *Request) (*Call, error) {
-	if r.Call == 0 && r.Key == "" && s.Start.Mode.Replays() {
+	if r.Call == 0 && r.Key == "" && s.Start.Mode.Has(Replays) {
 		return nil, nil
 	}
 	id := Identity{r.Server, r.Tool, Digest(r.Input, r.HMAC)}
@@ -108,7 +133,7 @@ func (s *State) match(now time.Time, r *Request) (*Call, error) {
 		return nil, fmt.Errorf("%w: %q is call %d", ErrKeyReused, r.Key, c.Seq)
 	case r.Key != "", c.Run.Step == Waiting, c.Run.Step == Approved, c.Run.Step == Rejected:
 		return c, nil
-	case s.Start.Mode != Proxy && c.unsettled() && c.Run.InDoubt(now):
+	case s.Start.Mode.Has(Retries) && c.unsettled() && c.Run.InDoubt(now):
 		return c, nil // an agent that tries again must not charge twice
 	}
 	return nil, nil
@@ -134,14 +159,14 @@ func (s *State) openNew(now time.Time, r *Request) (Verdict, []chain.Entry, erro
 		return "", nil, fmt.Errorf("%w: a key or a server's label is UTF-8 text of at most %d bytes", ErrBadRequest, chain.MaxName)
 	case r.Refusal != "":
 		p.Error = r.Refusal
-		verdict, e = Over, entry(r.Tool, PhaseRefused, p)
+		verdict, e = WasRefused, entry(r.Tool, PhaseRefused, p)
+	case r.Peek == PeekRequest, r.Peek == PeekRun && r.Approval == 0:
+		return Clear, nil, nil
 	case r.Approval != 0 && !utf8.Valid(r.Input):
 		return "", nil, fmt.Errorf("%w: the input is not UTF-8, so an approver could not be shown it", ErrBadRequest)
 	case r.Approval != 0:
 		p.Effect, p.Note, p.Expires = r.Effect, r.Note, later(now, r.Approval)
 		verdict, e = Wait, entry(r.Tool, PhaseAwaiting, p)
-	case r.Peek:
-		return Clear, nil, nil
 	default:
 		verdict, e = Go, intent(now, r, r.Tool, p)
 	}
@@ -162,25 +187,25 @@ func intent(now time.Time, r *Request, tool string, p Payload) chain.Entry {
 
 func (s *State) goOn(now time.Time, r *Request, c *Call) (Verdict, []chain.Entry, error) {
 	refuse := func(why string) (Verdict, []chain.Entry, error) {
-		return Over, []chain.Entry{entry(c.Tool, PhaseRefused, Payload{Call: c.Seq, Error: why})}, nil
+		return WasRefused, []chain.Entry{entry(c.Tool, PhaseRefused, Payload{Call: c.Seq, Error: why})}, nil
 	}
 	step := c.Run.Step
 	unapproved := r.Approval != 0 && c.Expires.IsZero()
 	switch {
-	case c.Over() && (step != Done || !c.Wanted):
-		return Over, nil, nil
+	case c.Over() && (step != Done || !c.UndoAsked):
+		return step.Verdict(), nil, nil
 	case s.Ended():
 		return "", nil, s.endedError()
 	case step == Done:
 		return "", nil, fmt.Errorf("%w: call %d was undone, and its key cannot be used again", ErrKeyReused, c.Seq)
 	case c.overdueApproval(now):
-		return Over, []chain.Entry{expiry(c)}, nil
+		return WasRefused, []chain.Entry{expiry(c)}, nil
 	case step == Running && !c.Run.InDoubt(now) && c.Effect != ReadOnly:
 		return Busy, nil, nil
 	case step == Running, step == Doubt:
 		again := c.Effect == ReadOnly && r.Effect == ReadOnly || c.Run.Idempotent && r.Idempotent && c.Run.Count < MaxAttempts
 		if !again || r.Refusal != "" || unapproved {
-			return Unsure, nil, nil
+			return InDoubt, nil, nil
 		}
 	case r.Refusal != "":
 		return refuse(r.Refusal)
@@ -189,7 +214,7 @@ func (s *State) goOn(now time.Time, r *Request, c *Call) (Verdict, []chain.Entry
 	case unapproved:
 		return refuse("the call needs approval now, and was first made without")
 	}
-	if r.Peek {
+	if r.Peek != NoPeek {
 		return Clear, nil, nil
 	}
 	return Go, []chain.Entry{intent(now, r, c.Tool, Payload{Call: c.Seq, Attempt: c.Run.Count + 1})}, nil
@@ -214,20 +239,19 @@ func (s *State) End(a Attempt, o *Outcome) ([]chain.Entry, error) {
 	if c == nil {
 		return nil, fmt.Errorf("%w: none was opened at %d", ErrNoCall, a.Call)
 	}
-	runs, phases := &c.Run, map[Step]string{Done: PhaseExecuted, Failed: PhaseFailed, Doubt: PhaseInDoubt}
-	if a.Undo {
-		runs, phases[Done], phases[Failed] = &c.Undo, PhaseUndone, PhaseUndoFailed
-	}
+	runs, phase := c.Attempts(a.Undo), outcomePhase(o.Step, a.Undo)
 	givesUp := runs.Step == Ready && !runs.Resolved && a.Number == runs.Count && o.Step == Failed && !o.Retry
 	switch {
-	case phases[o.Step] == "":
+	case phase == "":
 		return nil, fmt.Errorf("%w: %q is no outcome", ErrBadRequest, o.Step)
 	case a.Number < 1 || a.Number > runs.Count:
 		return nil, fmt.Errorf("%w: attempt %d of call %d has not begun", ErrNoCall, a.Number, a.Call)
 	case !slices.Contains(runs.unanswered, a.Number) && !givesUp:
 		return nil, fmt.Errorf("%w: attempt %d of call %d has its outcome", ErrDecided, a.Number, a.Call)
+	case o.Step == Doubt && runs.Step == Doubt && a.Number == runs.Count:
+		return nil, nil
 	}
-	e := entry(c.Tool, phases[o.Step], Payload{
+	e := entry(c.Tool, phase, Payload{
 		Call: a.Call, Attempt: a.Number, Undo: a.Undo && o.Step == Doubt,
 		Error: o.Error, Retry: o.Retry && o.Step == Failed, Redacted: o.Redacted,
 	})
@@ -240,6 +264,23 @@ func (s *State) End(a Attempt, o *Outcome) ([]chain.Entry, error) {
 	return []chain.Entry{e}, nil
 }
 
+// outcomePhase returns "" for a step that is no outcome.
+func outcomePhase(step Step, undo bool) string {
+	switch {
+	case step == Doubt:
+		return PhaseInDoubt
+	case step == Done && undo:
+		return PhaseUndone
+	case step == Done:
+		return PhaseExecuted
+	case step == Failed && undo:
+		return PhaseUndoFailed
+	case step == Failed:
+		return PhaseFailed
+	}
+	return ""
+}
+
 // Commit completes the saga. It records nothing if that has been done.
 func (s *State) Commit() ([]chain.Entry, error) {
 	switch {
@@ -247,9 +288,11 @@ func (s *State) Commit() ([]chain.Entry, error) {
 		return nil, s.endedError()
 	case s.Completed:
 		return nil, nil
-	case s.Start.Mode != Proxy && s.waiting+s.running+s.doubts > 0:
-		for _, c := range s.Active() {
-			if c.Run.Step == Waiting || c.unsettled() {
+	case !s.Start.Mode.Has(CommitsUnfinished) && s.waiting+s.running+s.doubts > 0:
+		for _, c := range s.activeCalls() {
+			if c.Run.Step == Waiting {
+				return nil, fmt.Errorf("%w: call %d of %q is %w", ErrUnfinished, c.Seq, c.Tool, ErrWaiting)
+			} else if c.unsettled() {
 				return nil, fmt.Errorf("%w: call %d of %q is %s", ErrUnfinished, c.Seq, c.Tool, c.Run.Step)
 			}
 		}

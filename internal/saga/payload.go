@@ -43,24 +43,6 @@ const (
 	PhaseUndoFailed = "COMPENSATION_FAILED"
 )
 
-// A Mode says who drives a saga.
-type Mode string
-
-// Function and Workflow have a body, which replays. The others have none.
-const (
-	Function Mode = "function"
-	Workflow Mode = "workflow"
-	Loop     Mode = "loop"   // an agent loop in a Go program
-	Remote   Mode = "remote" // an agent loop over HTTP, which also runs its own undos
-	// Proxy must not change how its client and server work together. A rejection
-	// ends only its call, a call in doubt blocks no other, and it can complete
-	// with requests still waiting.
-	Proxy Mode = "proxy"
-)
-
-// Replays reports whether running the saga again runs a body again.
-func (m Mode) Replays() bool { return m == Function || m == Workflow }
-
 // A Start is the payload of STARTED. The input of that entry is a workflow's.
 type Start struct {
 	Version  int    `json:"v"`

@@ -23,23 +23,30 @@ type State struct {
 // A summary is the part of a State that an assignment restores. Its slices are
 // appended to, cut or replaced, and never changed in place.
 type summary struct {
-	Start     Start
-	Seq       int64
-	Began     time.Time
-	Updated   time.Time
-	Completed bool
-	Aborted   bool
-	Cause     Cause // why it was aborted
-
+	Progress
 	tally
 	broken error
 	calls  []*Call // by Seq
 	queue  []*Call // of undos, by the seq of their last intent; the last one is pending
 }
 
+// A Progress says how far a saga has got, without its calls.
+type Progress struct {
+	Start     Start
+	Seq       int64 // of the last entry
+	Began     time.Time
+	Updated   time.Time
+	Completed bool
+	Aborted   bool
+	Cause     Cause // why it was aborted
+	UndoAsked bool  // for at least one call
+}
+
 // A Cause is what aborted a saga.
 type Cause struct {
 	Call       int64 // the call that was rejected, expired or failed, if one did it
+	Tool       string
+	Step       Step
 	By, Reason string
 }
 
@@ -60,7 +67,7 @@ func (s *State) RunBy(journalID string) bool {
 }
 
 // Ended reports whether the saga takes no more calls.
-func (s *State) Ended() bool { return s.Completed || s.Aborted }
+func (p Progress) Ended() bool { return p.Completed || p.Aborted }
 
 // CallCount returns how many calls have been opened.
 func (s *State) CallCount() int { return len(s.calls) }
@@ -84,14 +91,10 @@ func (s *State) Call(seq int64) (Call, bool) {
 	return Call{}, false
 }
 
-// Active returns the calls that wait, run or are in doubt, or whose undo does,
+// activeCalls returns the calls that wait, run or are in doubt, or whose undo does,
 // in the order in which they were opened.
-func (s *State) Active() []Call {
-	calls := make([]Call, 0, len(s.active))
-	for _, seq := range slices.Sorted(maps.Keys(s.active)) {
-		calls = append(calls, *s.active[seq])
-	}
-	return calls
+func (s *State) activeCalls() []*Call {
+	return slices.SortedFunc(maps.Values(s.active), func(a, b *Call) int { return cmp.Compare(a.Seq, b.Seq) })
 }
 
 func (s *State) find(seq int64) *Call {
@@ -132,7 +135,7 @@ func (s *State) nameOf(key string, id Identity) (name, bool) {
 	if key != "" {
 		return name{key: key}, true
 	}
-	return name{Identity: id}, !s.Start.Mode.Replays()
+	return name{Identity: id}, !s.Start.Mode.Has(Replays)
 }
 
 func (s *State) add(c *Call) {

@@ -32,16 +32,20 @@ func subjectOf(a Attempt) Attempt { return Attempt{Call: a.Call, Undo: a.Undo} }
 
 // A view is all that a State tells.
 type view struct {
-	Calls, Active, Undos, Pending []Call
-	Report                        Report
-	Stage                         Stage
-	Due                           time.Time
-	Tally                         tally
-	Named                         map[name]int64
+	Calls, Active, Undos []Call
+	Needs                []Need
+	Report               Report
+	Stage                Stage
+	Due                  time.Time
+	Tally                tally
+	Named                map[name]int64
 }
 
 func viewOf(s *State, now time.Time) view {
-	v := view{slices.Collect(s.Calls()), s.Active(), slices.Collect(s.Undos()), s.Pending(now), s.Report(now), s.Stage(), s.Due(), s.tally, map[name]int64{}}
+	v := view{slices.Collect(s.Calls()), nil, slices.Collect(s.Undos()), s.Needs(), s.Report(now), s.Stage(), s.Due(), s.tally, map[name]int64{}}
+	for _, c := range s.activeCalls() {
+		v.Active = append(v.Active, *c)
+	}
 	for n, c := range s.named {
 		v.Named[n] = c.Seq
 	}
@@ -145,7 +149,7 @@ func (w *walk) beginUndo(t *rapid.T) {
 	u := UndoStart{Call: w.anyCall(t).Seq, Idempotent: rapid.Bool().Draw(t, "idempotent")}
 	if verdict, entries, err := w.state.BeginUndo(w.now, u); w.store(t, entries, err) && verdict == Go {
 		c, _ := w.state.Call(u.Call)
-		if !c.Wanted || c.Run.Step != Done {
+		if !c.UndoAsked || c.Run.Step != Done {
 			t.Fatalf("call %d is %s, and may be undone", c.Seq, c.Run.Step)
 		}
 		w.began(t, Attempt{u.Call, c.Undo.Count, true}, u.Idempotent)

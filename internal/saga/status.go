@@ -1,8 +1,6 @@
 package saga
 
 import (
-	"cmp"
-	"slices"
 	"time"
 
 	"github.com/sagalog/sagalog/internal/backoff"
@@ -88,11 +86,6 @@ func (s *State) Stage() Stage {
 	return StageCompleted
 }
 
-// Settled reports whether the saga has ended and has left nothing to do.
-func (s *State) Settled() bool {
-	return s.broken == nil && (s.Stage() == StageCompleted || s.Stage() == StageUndone)
-}
-
 // Status returns the status at now.
 func (s *State) Status(now time.Time) Status {
 	if s.broken != nil {
@@ -121,8 +114,8 @@ func (s *State) Status(now time.Time) Status {
 
 // Due returns when a worker should next look at the saga, or zero for never.
 func (s *State) Due() (due time.Time) {
-	resumes := s.Start.Mode == Workflow && !s.Ended()
-	if s.undos > 0 && s.Start.Mode != Remote || resumes && (s.approved > 0 || s.waiting+s.doubts == 0) {
+	resumes := s.Start.Mode.Has(Resumes) && !s.Ended()
+	if s.undos > 0 && s.Start.Mode.Has(WorkerUndoes) || resumes && (s.approved > 0 || s.waiting+s.doubts == 0) {
 		return s.Began
 	}
 	if s.waiting+s.approved == 0 && !resumes {
@@ -140,63 +133,4 @@ func (s *State) Due() (due time.Time) {
 		}
 	}
 	return due
-}
-
-// A Why says why an undo has left something behind.
-type Why string
-
-// The reasons.
-const (
-	WhyPending Why = "pending"         // its undo has not run yet
-	WhyFailed  Why = "undo failed"     // asking again retries it
-	WhyNoUndo  Why = "no undo"         // and it is not declared read-only
-	WhyUnknown Why = "outcome unknown" // of the call or of its undo
-)
-
-// A Leftover is a call whose effect stands, or may stand, after an undo.
-type Leftover struct {
-	Seq      int64  `json:"seq"`
-	ToolName string `json:"toolName"`
-	Why      Why    `json:"why"`
-	Detail   string `json:"detail,omitempty"`
-}
-
-// A Report says how far an undo has got.
-type Report struct {
-	Status Status
-	Undone []Call     // newest first
-	Left   []Leftover // newest first
-}
-
-// Pending reports whether some undo has yet to run.
-func (r Report) Pending() bool {
-	return slices.ContainsFunc(r.Left, func(l Leftover) bool { return l.Why == WhyPending })
-}
-
-// Report covers each call that an undo was asked for.
-func (s *State) Report(now time.Time) Report {
-	r := Report{Status: s.Status(now)}
-	wanted := slices.DeleteFunc(slices.Clone(s.calls), func(c *Call) bool { return !c.Wanted })
-	slices.SortFunc(wanted, byRun)
-	for _, c := range slices.Backward(wanted) {
-		left := func(why Why, detail string) { r.Left = append(r.Left, Leftover{c.Seq, c.Tool, why, detail}) }
-		switch {
-		case c.unsettled():
-			left(WhyUnknown, cmp.Or(c.Run.Error, "the call has no outcome"))
-		case !c.stands() && c.Undo.Step == Done:
-			r.Undone = append(r.Undone, *c)
-		case !c.stands():
-		case c.Undo.Step == Done:
-			left(WhyNoUndo, "it ran twice, and was undone once")
-		case c.Undo.InDoubt(now) && (!c.undoPending() || !c.Undo.Idempotent):
-			left(WhyUnknown, "of its undo: "+cmp.Or(c.Undo.Error, "it has no outcome"))
-		case c.undoPending():
-			left(WhyPending, c.Undo.Error)
-		case c.Undo.Step == Failed:
-			left(WhyFailed, c.Undo.Error)
-		default:
-			left(WhyNoUndo, c.Note)
-		}
-	}
-	return r
 }

@@ -75,25 +75,24 @@ func (t *Timeline) Flags(now time.Time) map[int64]Flag {
 	for seq := range t.pairing.open {
 		flags[seq] = FlagNoOutcome
 	}
-	for _, left := range t.state.Report(now).Left {
-		if flags[left.Seq] = FlagLeftBehind; left.Why == WhyPending {
-			flags[left.Seq] = FlagUndoPending
+	for c := range t.state.Undos() {
+		flags[c.Seq] = FlagUndoPending
+	}
+	for _, c := range t.state.active {
+		if c.Run.Step == Approved && now.Before(c.Expires) {
+			flags[c.Seq] = FlagApproved
+		} else if c.Run.Step == Running {
+			flags[c.Seq] = FlagNoOutcome
 		}
 	}
-	for _, c := range t.state.Pending(now) {
-		flags[c.Seq] = FlagWaiting
-	}
-	for _, c := range t.state.Active() {
-		switch {
-		case c.Run.Step == Approved && now.Before(c.Expires):
-			flags[c.Seq] = FlagApproved
-		case c.Run.InDoubt(now):
-			flags[c.Seq] = FlagInDoubt
-		case c.Run.Step == Running:
-			flags[c.Seq] = FlagNoOutcome
-		case c.Undo.InDoubt(now):
-			flags[c.Seq] = FlagUndoInDoubt
+	for _, need := range t.state.Needs() {
+		if need.Holds(now) {
+			flags[need.Call] = needFlags[need.Kind]
 		}
 	}
 	return flags
+}
+
+var needFlags = map[NeedKind]Flag{
+	NeedApproval: FlagWaiting, CallInDoubt: FlagInDoubt, UndoInDoubt: FlagUndoInDoubt, UndoFailed: FlagLeftBehind, NoUndo: FlagLeftBehind,
 }

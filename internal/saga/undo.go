@@ -24,14 +24,14 @@ func (s *State) RequestUndo(r UndoRequest) ([]chain.Entry, error) {
 	switch {
 	case r.To < 0 || r.To > s.Seq:
 		return nil, fmt.Errorf("%w: the saga has no entry %d", ErrNoCall, r.To)
-	case r.To != 0 && s.Start.Mode.Replays() && !s.Ended():
+	case r.To != 0 && s.Start.Mode.Has(Replays) && !s.Ended():
 		return nil, fmt.Errorf("%w: an unfinished %s replays its calls, so it is undone whole or not at all", ErrBadRequest, s.Start.Mode)
 	case len(r.By) > chain.MaxName:
 		return nil, needName(r.By)
 	}
 	changes := func(c *Call) bool {
 		retries := c.Undo.Step == Failed || c.Undo.Step == Doubt && c.Undo.Idempotent && !c.undoPending()
-		return c.Run.Seq > r.To && (!c.Wanted || retries || c.undoPending() && r.Force && !c.Force)
+		return c.Run.Seq > r.To && (!c.UndoAsked || retries || c.undoPending() && r.Force && !c.Force)
 	}
 	if (r.To != 0 || s.Aborted) && !slices.ContainsFunc(s.calls, changes) {
 		return nil, nil
@@ -41,6 +41,28 @@ func (s *State) RequestUndo(r UndoRequest) ([]chain.Entry, error) {
 		phase = PhaseAborted
 	}
 	return []chain.Entry{entry("", phase, Payload{To: r.To, Force: r.Force, By: r.By, Reason: r.Reason})}, nil
+}
+
+// Abort is [State.RequestUndo] by whoever runs the saga. It leaves a completed saga
+// alone, so that it can stand in a finally block.
+func (s *State) Abort(by, reason string) ([]chain.Entry, error) {
+	if s.Completed && !s.Aborted {
+		return nil, s.endedError()
+	}
+	return s.RequestUndo(UndoRequest{By: by, Reason: reason})
+}
+
+// Preview returns the report as it would be just after the request. Its pending
+// leftovers are the plan.
+func (s *State) Preview(now time.Time, r UndoRequest) (Report, error) {
+	entries, err := s.RequestUndo(r)
+	s.Save()
+	defer s.Restore()
+	for _, e := range entries {
+		e.Seq, e.Time = s.Seq+1, now
+		err = s.Apply(&e)
+	}
+	return s.Report(now), err
 }
 
 // Undos yields the calls whose undo is still to run or is running, newest first.
@@ -64,13 +86,13 @@ type UndoStart struct {
 }
 
 // BeginUndo answers Go, or Busy while this undo or that of a newer call of the
-// same server has its turn, or Over if it is not to be run.
+// same server has its turn, or else how the undo has ended.
 func (s *State) BeginUndo(now time.Time, u UndoStart) (Verdict, []chain.Entry, error) {
 	c := s.find(u.Call)
 	if c == nil {
 		return "", nil, fmt.Errorf("%w: none was opened at %d", ErrNoCall, u.Call)
 	} else if !c.undoPending() {
-		return Over, nil, nil
+		return c.Undo.Step.Verdict(), nil, nil
 	}
 	for next := range s.Undos() {
 		if next.Server == c.Server && next.Seq != c.Seq {
@@ -79,19 +101,27 @@ func (s *State) BeginUndo(now time.Time, u UndoStart) (Verdict, []chain.Entry, e
 			break
 		}
 	}
-	// The one that runs may be older, if this call ended late.
-	for _, other := range s.active {
-		if other.Undo.Step == Running && other.Server == c.Server {
-			return Busy, nil, nil
-		}
+	// If this call ended late, the undo of an older one may be running.
+	if s.UndoRuns(c.Server) {
+		return Busy, nil, nil
 	}
 	if c.Undo.Step == Doubt && !u.Idempotent {
 		u.Obstacle = cmp.Or(u.Obstacle, "it is no longer declared idempotent")
 	}
 	if u.Obstacle != "" {
-		return Over, []chain.Entry{entry(c.Tool, PhaseUndoFailed, Payload{Call: c.Seq, Error: u.Obstacle})}, nil
+		return WasFailed, []chain.Entry{entry(c.Tool, PhaseUndoFailed, Payload{Call: c.Seq, Error: u.Obstacle})}, nil
 	}
 	return Go, []chain.Entry{entry(c.Tool, PhaseUndoing, Payload{
 		Call: c.Seq, Attempt: c.Undo.Count + 1, Idempotent: u.Idempotent, Deadline: later(now, cmp.Or(u.Timeout, DefaultTimeout)),
 	})}, nil
+}
+
+// UndoRuns reports whether the undo of a call with this server's label is running.
+func (s *State) UndoRuns(server string) bool {
+	for _, c := range s.active {
+		if c.Undo.Step == Running && c.Server == server {
+			return true
+		}
+	}
+	return false
 }

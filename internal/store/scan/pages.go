@@ -65,3 +65,14 @@ func readPage(ctx context.Context, s store.Reader, r store.Range) (page []chain.
 func follows(e *chain.Entry, sagaID string, seq int64) bool {
 	return e.SagaID > sagaID || e.SagaID == sagaID && e.Seq > seq
 }
+
+// One reads the entry at seq, without a check. It returns nil if there is none.
+func One(ctx context.Context, s store.Reader, sagaID string, seq int64) (*store.Row, error) {
+	for row, err := range s.Scan(ctx, store.Range{Saga: sagaID, MinSeq: seq, Limit: 1}) {
+		if err != nil || row.Seq != seq {
+			return nil, err
+		}
+		return &store.Row{Entry: store.Detach(&row.Entry), Malformed: row.Malformed}, nil
+	}
+	return nil, nil
+}

@@ -24,14 +24,14 @@ const (
 type api struct {
 	*web.Backend
 	stopping context.Context
-	// sagas spares each request of an agent a read of its whole saga.
-	sagas *lru.Cache[string, *engine.Saga]
+	// With the gates kept here, a request of an agent need not read its whole saga.
+	sagas *lru.Cache[string, *engine.Gate]
 }
 
 // Routes returns the API. A request that waits for approval is answered as soon
 // as stopping ends.
 func Routes(stopping context.Context, b *web.Backend) []web.Route {
-	sagas, _ := lru.New[string, *engine.Saga](cachedSagas) // fails only for a size below 1
+	sagas, _ := lru.New[string, *engine.Gate](cachedSagas) // fails only for a size below 1
 	a := &api{b, stopping, sagas}
 	const get, post, put = http.MethodGet, http.MethodPost, http.MethodPut
 	return []web.Route{
@@ -41,12 +41,12 @@ func Routes(stopping context.Context, b *web.Backend) []web.Route {
 		{Method: post, Path: "/v1/entries", Roles: web.Agents, Large: true, Handle: a.appendBatch},
 
 		{Method: put, Path: "/v1/sagas/{id}", Roles: web.Agents, Handle: a.begin},
-		{Method: post, Path: "/v1/sagas/{id}/calls", Roles: web.Agents, Large: true, Handle: a.owned(a.undamaged(a.open))},
-		{Method: post, Path: "/v1/sagas/{id}/calls/{seq}/outcome", Roles: web.Agents, Large: true, Handle: a.owned(a.end(false))},
+		{Method: post, Path: "/v1/sagas/{id}/calls", Roles: web.Agents, Large: true, Handle: a.owned(a.ask)},
+		{Method: post, Path: "/v1/sagas/{id}/calls/{seq}/outcome", Roles: web.Agents, Large: true, Handle: a.owned(report(false))},
 		{Method: post, Path: "/v1/sagas/{id}/commit", Roles: web.Agents, Handle: a.owned(commitSaga)},
 		{Method: post, Path: "/v1/sagas/{id}/abort", Roles: web.Agents, Handle: a.owned(abort)},
-		{Method: post, Path: "/v1/sagas/{id}/calls/{seq}/undo", Roles: web.Agents, Handle: a.owned(a.undamaged(beginUndo))},
-		{Method: post, Path: "/v1/sagas/{id}/calls/{seq}/undo/outcome", Roles: web.Agents, Large: true, Handle: a.owned(a.end(true))},
+		{Method: post, Path: "/v1/sagas/{id}/calls/{seq}/undo", Roles: web.Agents, Handle: a.owned(askUndo)},
+		{Method: post, Path: "/v1/sagas/{id}/calls/{seq}/undo/outcome", Roles: web.Agents, Large: true, Handle: a.owned(report(true))},
 		{Method: get, Path: "/v1/undos", Roles: web.Agents, Handle: a.undos},
 
 		{Method: get, Path: "/v1/sagas", Roles: web.Readers, Handle: a.list},

@@ -15,6 +15,7 @@ import (
 	"github.com/sagalog/sagalog/internal/saga"
 	"github.com/sagalog/sagalog/internal/store"
 	"github.com/sagalog/sagalog/internal/store/commit"
+	"github.com/sagalog/sagalog/internal/store/scan"
 	"github.com/sagalog/sagalog/internal/text"
 	"github.com/sagalog/sagalog/server/internal/web"
 )
@@ -115,7 +116,7 @@ var errOtherRequest = web.Problemf(http.StatusUnprocessableEntity, "key-reused",
 
 // recall takes a receipt's word only for where to look.
 func (a *api) recall(ctx context.Context, key store.ReceiptKey, entries []chain.Entry) ([]chain.Entry, error) {
-	note, _, err := a.Engine.Receipt(ctx, key)
+	note, _, err := a.Engine.Store.Receipt(ctx, key)
 	seqs := commit.ReceiptSeqs(note)
 	if err != nil {
 		return nil, err
@@ -123,18 +124,14 @@ func (a *api) recall(ctx context.Context, key store.ReceiptKey, entries []chain.
 		return nil, errOtherRequest
 	}
 	for i := range entries {
-		e, same := &entries[i], false
-		for row, err := range a.Engine.Scan(ctx, store.Range{Saga: e.SagaID, MinSeq: seqs[i], Limit: 1}) {
-			if err != nil {
-				return nil, err
-			}
-			same = row.Seq == seqs[i] && row.ToolName == e.ToolName && row.Phase == e.Phase &&
-				bytes.Equal(row.Input, e.Input) && bytes.Equal(row.Payload, e.Payload)
-			e.Seq, e.Time, e.Hash = row.Seq, row.Time, row.Hash
-		}
-		if !same {
+		e := &entries[i]
+		row, err := scan.One(ctx, a.Engine.Store, e.SagaID, seqs[i])
+		if err != nil {
+			return nil, err
+		} else if row == nil || row.ToolName != e.ToolName || row.Phase != e.Phase || !bytes.Equal(row.Input, e.Input) || !bytes.Equal(row.Payload, e.Payload) {
 			return nil, errOtherRequest
 		}
+		*e = row.Entry
 	}
 	return entries, nil
 }

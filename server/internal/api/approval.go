@@ -1,8 +1,6 @@
 package api
 
 import (
-	"cmp"
-	"context"
 	"net/http"
 	"time"
 
@@ -21,38 +19,27 @@ type approvalPage struct {
 }
 
 func (a *api) approvals(w http.ResponseWriter, r *web.Request) error {
-	from, limit, err := paging(r)
+	last, limit, err := paging(r)
 	if err != nil {
 		return err
 	}
-	page, err := a.approvalPage(r.Context(), from, limit)
-	if err != nil {
-		return err
-	}
-	return web.WriteJSON(w, http.StatusOK, page)
-}
-
-func (a *api) approvalPage(ctx context.Context, last engine.Place, limit int) (approvalPage, error) {
 	page, size := approvalPage{Approvals: []engine.Approval{}}, 0
-	for p, err := range a.Engine.Inbox(ctx, last) {
+	for p, err := range a.Review.Requests(r.Context(), "", last) {
 		if len(page.Approvals) == limit || size >= pageBytes {
 			page.Next = web.Cursor(last)
 			break
 		}
-		var approval engine.Approval
-		if err = cmp.Or(err, a.Integrity.Known(p.Place.SagaID)); err == nil {
-			approval, err = p.Approval(ctx)
-		}
-		if a.Integrity.Note(err); engine.Untrusted(err) {
-			page.Damaged = append(page.Damaged, p.Place.SagaID)
-		} else if err != nil {
-			return page, err
-		} else {
-			page.Approvals, size = append(page.Approvals, approval), size+len(approval.Input)
+		switch {
+		case engine.Untrusted(err):
+			page.Damaged = append(page.Damaged, p.SagaID)
+		case err != nil:
+			return err
+		default:
+			page.Approvals, size = append(page.Approvals, p.Approval), size+len(p.Input)
 		}
 		last = p.Place
 	}
-	return page, nil
+	return web.WriteJSON(w, http.StatusOK, page)
 }
 
 func (a *api) decide(approve bool) handler {
@@ -70,9 +57,7 @@ func (a *api) decide(approve bool) handler {
 			return err
 		}
 		id := r.PathValue("id")
-		c, err := a.Decide(r.Context(), web.Decision{
-			SagaID: id, Seq: seq, Approve: approve, By: r.Holder.Name, Reason: body.Reason, InputHash: body.InputHash,
-		})
+		s, err := a.Review.Decide(r.Context(), id, seq, engine.Decision{Approve: approve, By: r.Holder.Name, Reason: body.Reason, InputHash: body.InputHash})
 		if err != nil {
 			return err
 		}
@@ -82,7 +67,7 @@ func (a *api) decide(approve bool) handler {
 			Approved bool      `json:"approved"`
 			By       string    `json:"approverIdentity"`
 			At       time.Time `json:"decidedAt"`
-		}{id, seq, approve, c.Decision.By, c.Decision.At})
+		}{id, seq, approve, r.Holder.Name, s.Call(seq).Decision.At})
 	}
 }
 
@@ -99,12 +84,10 @@ func (a *api) resolve(w http.ResponseWriter, r *web.Request) error {
 	if err != nil {
 		return err
 	}
-	s, err := a.Load(r.Context(), r.PathValue("id"))
+	id := r.PathValue("id")
+	s, err := a.Review.Resolve(r.Context(), id, seq, saga.Resolution{Claim: body.Claim, Result: body.Result, By: r.Holder.Name, Reason: body.Reason})
 	if err != nil {
 		return err
 	}
-	if err := a.Resolve(r.Context(), s, seq, saga.Resolution{Claim: body.Claim, Result: body.Result, By: r.Holder.Name, Reason: body.Reason}); err != nil {
-		return err
-	}
-	return web.WriteJSON(w, http.StatusOK, progressOf(s.ID, s.Report()))
+	return web.WriteJSON(w, http.StatusOK, progressOf(id, s.Report))
 }

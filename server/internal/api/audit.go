@@ -43,7 +43,7 @@ func (a *api) entries(w http.ResponseWriter, r *web.Request) error {
 		Next    int64             `json:"next,omitempty"`
 	}{Entries: []json.RawMessage{}}
 	size := 0
-	for row, err := range a.Engine.Scan(r.Context(), store.Range{Saga: id, MinSeq: from, Limit: limit + 1}) {
+	for row, err := range a.Engine.Store.Scan(r.Context(), store.Range{Saga: id, MinSeq: from, Limit: limit + 1}) {
 		if err != nil {
 			return err
 		} else if f := scan.Malformed(row); f != nil {
@@ -59,7 +59,7 @@ func (a *api) entries(w http.ResponseWriter, r *web.Request) error {
 		page.Entries, size = append(page.Entries, line), size+len(line)
 	}
 	if len(page.Entries) == 0 {
-		if heads, err := a.Engine.Heads(r.Context(), []string{id}); err != nil || heads[id].Seq == 0 {
+		if heads, err := a.Engine.Store.Heads(r.Context(), []string{id}); err != nil || heads[id].Seq == 0 {
 			return cmp.Or(err, engine.UnknownSaga(id))
 		}
 	}
@@ -78,16 +78,23 @@ func couldNotCheck(cause string) error {
 	return web.Problemf(http.StatusServiceUnavailable, "unchecked", "neither intact nor tampered with: %s", cause)
 }
 
-// verifySaga lets a finding outrank a failure, as the command does.
-func (a *api) verifySaga(w http.ResponseWriter, r *web.Request) error {
+// verify checks the saga of the path. A finding outranks a failure, as in the command.
+func (a *api) verify(r *web.Request) (anchor.Report, error) {
 	report, err := a.Integrity.Verify(r.Context(), r.PathValue("id"))
-	switch {
-	case err == nil || len(report.Findings) > 0:
-		return web.WriteJSON(w, http.StatusOK, report)
-	case errors.Is(err, engine.ErrUnknownSaga):
+	if len(report.Findings) > 0 {
+		return report, nil
+	} else if err != nil && !errors.Is(err, engine.ErrUnknownSaga) {
+		err = couldNotCheck(err.Error())
+	}
+	return report, err
+}
+
+func (a *api) verifySaga(w http.ResponseWriter, r *web.Request) error {
+	report, err := a.verify(r)
+	if err != nil {
 		return err
 	}
-	return couldNotCheck(err.Error())
+	return web.WriteJSON(w, http.StatusOK, report)
 }
 
 type integrityState struct {

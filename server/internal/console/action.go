@@ -37,8 +37,8 @@ func (c *Console) decide(w http.ResponseWriter, r *web.Request) error {
 	if answer != "approve" && answer != "reject" || f.Get("inputHash") == "" {
 		return web.Invalid("the form needs an answer, and the hash of the input that it is for")
 	}
-	if _, err := c.Decide(r.Context(), web.Decision{
-		SagaID: f.id, Seq: f.seq, Approve: answer == "approve", By: r.Holder.Name, Reason: f.reason, InputHash: f.Get("inputHash"),
+	if _, err := c.Review.Decide(r.Context(), f.id, f.seq, engine.Decision{
+		Approve: answer == "approve", By: r.Holder.Name, Reason: f.reason, InputHash: f.Get("inputHash"),
 	}); err != nil {
 		return err
 	} else if f.Has("stay") {
@@ -47,15 +47,25 @@ func (c *Console) decide(w http.ResponseWriter, r *web.Request) error {
 	return redirect(w, r, fmt.Sprintf("/?id=%s&seq=%d", url.QueryEscape(f.id), f.seq))
 }
 
-// act runs what a form asks for on its saga, and then shows the saga.
-func (c *Console) act(w http.ResponseWriter, r *web.Request, do func(form, *engine.Saga) error) error {
+func (c *Console) resolve(w http.ResponseWriter, r *web.Request) error {
 	f, err := readForm(r)
 	if err != nil {
 		return err
 	}
-	s, err := c.Load(r.Context(), f.id)
+	resolution := saga.Resolution{Claim: saga.Claim(f.Get("claim")), By: r.Holder.Name, Reason: f.reason}
+	if result := strings.TrimSpace(f.Get("result")); result != "" {
+		resolution.Result = []byte(result)
+	}
+	if _, err := c.Review.Resolve(r.Context(), f.id, f.seq, resolution); err != nil {
+		return err
+	}
+	return redirect(w, r, Path(f.id))
+}
+
+func (c *Console) requestUndo(w http.ResponseWriter, r *web.Request) error {
+	f, err := readForm(r)
 	if err == nil {
-		err = do(f, s)
+		_, err = c.Review.RequestUndo(r.Context(), f.id, saga.UndoRequest{By: r.Holder.Name, Reason: f.reason})
 	}
 	if err != nil {
 		return err
@@ -63,36 +73,15 @@ func (c *Console) act(w http.ResponseWriter, r *web.Request, do func(form, *engi
 	return redirect(w, r, Path(f.id))
 }
 
-func (c *Console) resolve(w http.ResponseWriter, r *web.Request) error {
-	return c.act(w, r, func(f form, s *engine.Saga) error {
-		resolution := saga.Resolution{Claim: saga.Claim(f.Get("claim")), By: r.Holder.Name, Reason: f.reason}
-		if result := strings.TrimSpace(f.Get("result")); result != "" {
-			resolution.Result = []byte(result)
-		}
-		return c.Resolve(r.Context(), s, f.seq, resolution)
-	})
-}
-
-func (c *Console) requestUndo(w http.ResponseWriter, r *web.Request) error {
-	return c.act(w, r, func(f form, s *engine.Saga) error {
-		return s.RequestUndo(r.Context(), saga.UndoRequest{By: r.Holder.Name, Reason: f.reason})
-	})
-}
-
 func (c *Console) undoPlan(w http.ResponseWriter, r *web.Request) error {
-	s, err := c.Load(r.Context(), r.FormValue("id"))
+	id := r.FormValue("id")
+	plan, err := c.Review.PreviewUndo(r.Context(), id, saga.UndoRequest{By: r.Holder.Name})
 	if err != nil {
 		return err
 	}
-	page := struct {
+	return c.render(w, http.StatusOK, "undo.html", struct {
 		frame
 		SagaID string
-		Mode   saga.Mode
-		Plan   saga.Report
-	}{frame: c.frame(r, "Undo"), SagaID: s.ID}
-	if page.Plan, err = s.Preview(saga.UndoRequest{By: r.Holder.Name}); err != nil {
-		return err
-	}
-	s.View(func(st *saga.State) { page.Mode = st.Start.Mode })
-	return c.render(w, http.StatusOK, "undo.html", page)
+		Plan   *engine.Summary
+	}{c.frame(r, "Undo"), id, plan})
 }

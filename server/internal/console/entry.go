@@ -10,7 +10,7 @@ import (
 
 	"github.com/sagalog/sagalog/chain"
 	"github.com/sagalog/sagalog/internal/engine"
-	"github.com/sagalog/sagalog/internal/store"
+	"github.com/sagalog/sagalog/internal/store/scan"
 	"github.com/sagalog/sagalog/server/internal/web"
 )
 
@@ -33,17 +33,12 @@ func (c *Console) entry(w http.ResponseWriter, r *web.Request) error {
 	} else if !engine.PossibleID(id) {
 		return engine.UnknownSaga(id)
 	}
+	row, err := scan.One(r.Context(), c.Engine.Store, id, seq)
+	if row == nil {
+		return cmp.Or[error](err, web.Problemf(http.StatusNotFound, "unknown-call", "saga %q has no entry %d", id, seq))
+	}
 	page := entryPage{frame: c.frame(r, "Entry"), Part: max(1, part)}
-	for row, err := range c.Engine.Scan(r.Context(), store.Range{Saga: id, MinSeq: seq, Limit: 1}) {
-		if err != nil {
-			return err
-		} else if row.Seq == seq {
-			page.show(row.Entry)
-		}
-	}
-	if page.Parts == 0 {
-		return web.Problemf(http.StatusNotFound, "unknown-call", "saga %q has no entry %d", id, seq)
-	}
+	page.show(row.Entry)
 	return c.render(w, http.StatusOK, "entry.html", page)
 }
 

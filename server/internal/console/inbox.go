@@ -1,7 +1,6 @@
 package console
 
 import (
-	"cmp"
 	"context"
 	"net/http"
 	"slices"
@@ -9,7 +8,6 @@ import (
 	"github.com/sagalog/sagalog/internal/engine"
 	"github.com/sagalog/sagalog/internal/saga"
 	"github.com/sagalog/sagalog/internal/store"
-	"github.com/sagalog/sagalog/server/internal/watch"
 	"github.com/sagalog/sagalog/server/internal/web"
 )
 
@@ -23,16 +21,16 @@ const (
 
 // A request is the card on which a person decides.
 type request struct {
-	SagaID    string
-	Call      saga.Call
-	Start     saga.Start
-	Input     excerpt
-	InputHash string
-	Earlier   []earlierCall
-	Older     int // calls that Earlier leaves out
-	MayAct    bool
-	InSaga    bool // it is shown on the page of its saga
+	engine.Request
+	Call    saga.Call
+	Input   excerpt
+	Earlier []earlierCall
+	Older   int // calls that Earlier leaves out
+	MayAct  bool
+	InSaga  bool // it is shown on the page of its saga
 }
+
+func (q request) RejectionAborts() bool { return q.Saga.Start.Mode.Has(saga.RejectionAborts) }
 
 type earlierCall struct {
 	Tool          string
@@ -40,20 +38,17 @@ type earlierCall struct {
 	Input, Result excerpt
 }
 
-func readRequest(ctx context.Context, s *engine.Saga, call saga.Call, mayAct bool) (request, error) {
-	opening, err := s.Entry(ctx, call.Seq)
-	q := request{SagaID: s.ID, Call: call, Input: value(opening.Input, inputBytes, true), InputHash: engine.InputHash(opening.Input), MayAct: mayAct}
-	s.View(func(st *saga.State) { q.Start = st.Start })
-	return q, err
+func cardOf(r engine.Request, mayAct bool) request {
+	card := request{Request: r, Call: r.Saga.Call(r.Seq), Input: value([]byte(r.Input), inputBytes, true), MayAct: mayAct}
+	card.Request.Input = "" // a page must not hold twenty inputs whole
+	return card
 }
 
-func (q *request) readEarlier(ctx context.Context, s *engine.Saga) error {
-	var calls []saga.Call
-	s.View(func(st *saga.State) { calls = slices.Collect(st.Calls()) })
-	calls = slices.DeleteFunc(calls, func(c saga.Call) bool { return c.Seq == q.Call.Seq })
+func (q *request) readEarlier(ctx context.Context, s *engine.Summary) error {
+	calls := slices.DeleteFunc(slices.Clone(s.Calls), func(c saga.Call) bool { return c.Seq == q.Call.Seq })
 	q.Older = max(0, len(calls)-earlierCalls)
 	for _, c := range calls[q.Older:] {
-		recorded, err := s.Recorded(ctx, c)
+		recorded, err := s.Recorded(ctx, c.Seq)
 		if err != nil {
 			return err
 		}
@@ -71,11 +66,12 @@ func (q *request) readEarlier(ctx context.Context, s *engine.Saga) error {
 
 type inboxPage struct {
 	frame
-	Decided      *request // what the person has just done
+	Decided      *saga.Call // what the person has just done, in the saga DecidedIn
+	DecidedIn    string
 	Requests     []request
 	Next         string
 	Damaged      []string
-	Troubles     []watch.Item
+	Troubles     []engine.Item
 	MoreTroubles int
 }
 
@@ -87,42 +83,41 @@ func (c *Console) inbox(w http.ResponseWriter, r *web.Request) error {
 	}
 	page := inboxPage{frame: c.frame(r, "Inbox")}
 	for _, item := range slices.Backward(c.Survey.Tally().Items) {
-		if item.Need != watch.Approval && len(page.Troubles) < pageTroubles {
+		if item.Kind != saga.NeedApproval && len(page.Troubles) < pageTroubles {
 			page.Troubles = append(page.Troubles, item)
-		} else if item.Need != watch.Approval {
+		} else if item.Kind != saga.NeedApproval {
 			page.MoreTroubles++
 		}
 	}
-	waiting, err := c.Engine.Sagas(ctx, store.Filter{Stages: []string{string(saga.StageWaiting)}, After: from.After(), Limit: pageRequests + 1})
+	waiting, err := c.Engine.Store.Sagas(ctx, store.Filter{Stages: []string{string(saga.StageWaiting)}, After: from.After(), Limit: pageRequests + 1})
 	if err != nil || page.unchanged(w, r, waiting, page.Troubles) {
 		return err
 	}
 	if err := c.readRequests(ctx, &page, from); err != nil {
 		return err
 	}
-	page.Decided = c.decided(ctx, query.Get("id"), query.Get("seq"))
+	page.DecidedIn, page.Decided = query.Get("id"), c.decided(ctx, query.Get("id"), query.Get("seq"))
 	return c.render(w, http.StatusOK, "inbox.html", page)
 }
 
 func (c *Console) readRequests(ctx context.Context, page *inboxPage, last engine.Place) error {
-	for p, err := range c.Engine.Inbox(ctx, last) {
+	for p, err := range c.Review.Requests(ctx, "", last) {
 		if len(page.Requests)+len(page.Damaged) == pageRequests {
 			page.Next = web.Cursor(last)
 			break
 		}
 		var q request
-		if err = cmp.Or(err, c.Integrity.Known(p.Place.SagaID)); err == nil {
-			q, err = readRequest(ctx, p.Saga, p.Call, page.MayAct)
-		}
 		if err == nil {
+			q = cardOf(p, page.MayAct)
 			err = q.readEarlier(ctx, p.Saga)
 		}
-		if last = p.Place; engine.Untrusted(err) {
+		switch last = p.Place; {
+		case engine.Untrusted(err):
 			c.Integrity.Note(err)
-			page.Damaged, page.Integrity = append(page.Damaged, p.Place.SagaID), c.Integrity.View()
-		} else if err != nil {
+			page.Damaged, page.Integrity = append(page.Damaged, p.SagaID), c.Integrity.View()
+		case err != nil:
 			return err
-		} else {
+		default:
 			page.Requests = append(page.Requests, q)
 		}
 	}
@@ -130,15 +125,11 @@ func (c *Console) readRequests(ctx context.Context, page *inboxPage, last engine
 }
 
 // decided confirms a decision from the journal, so that no link can claim one.
-func (c *Console) decided(ctx context.Context, id, seqText string) *request {
+func (c *Console) decided(ctx context.Context, id, seqText string) *saga.Call {
 	seq, _ := web.Number("seq", seqText, web.MaxSeq) // no call has seq 0
-	s, err := c.Engine.Load(ctx, id)
-	if err != nil {
+	s, err := c.Review.Inspect(ctx, id)
+	if err != nil || s.Call(seq).Decision.At.IsZero() {
 		return nil
 	}
-	q := &request{SagaID: id}
-	if s.View(func(st *saga.State) { q.Call, _ = st.Call(seq) }); q.Call.Decision.At.IsZero() {
-		return nil
-	}
-	return q
+	return new(s.Call(seq))
 }

@@ -12,38 +12,22 @@ import (
 	"github.com/sagalog/sagalog/chain"
 	"github.com/sagalog/sagalog/internal/engine"
 	"github.com/sagalog/sagalog/internal/saga"
-	"github.com/sagalog/sagalog/internal/store"
-	"github.com/sagalog/sagalog/internal/store/scan"
-	"github.com/sagalog/sagalog/server/internal/watch"
 	"github.com/sagalog/sagalog/server/internal/web"
 )
 
 type sagaPage struct {
 	frame
 	story
-	SagaID         string
-	Status         saga.Status
-	Count          int64
-	Began, Updated time.Time
+	SagaID string
+	engine.Overview
 
-	Finding  *chain.Finding // in this saga
-	TreeHurt bool           // a finding in a tree puts every reach in doubt
-	Illegal  string
-	Reach    anchor.Reach
-	Erased   bool
+	TreeDamaged bool // a finding in a tree puts every reach in doubt
+	Reach       anchor.Reach
+	Erased      bool
 
 	Requests  []request
-	Questions []question
+	Questions []saga.Need
 	MayUndo   bool
-}
-
-// A question is one that only a person can answer about a call.
-type question struct {
-	Call   saga.Call
-	Seq    int64 // what to resolve
-	Why    saga.Why
-	Detail string
-	OfUndo bool
 }
 
 func (c *Console) saga(w http.ResponseWriter, r *web.Request) error {
@@ -59,8 +43,8 @@ func (c *Console) saga(w http.ResponseWriter, r *web.Request) error {
 	if status := page.Integrity.Status; status != nil {
 		lastSeal = status.LastSeal
 	}
-	heads, err := c.Engine.Heads(ctx, []string{id})
-	doubts := slices.DeleteFunc(slices.Clone(c.Survey.Tally().Items), func(i watch.Item) bool { return i.SagaID != id })
+	heads, err := c.Engine.Store.Heads(ctx, []string{id})
+	doubts := slices.DeleteFunc(slices.Clone(c.Survey.Tally().Items), func(i engine.Item) bool { return i.SagaID != id })
 	if err != nil || page.unchanged(w, r, heads[id], lastSeal, doubts) {
 		return err
 	}
@@ -71,7 +55,7 @@ func (c *Console) saga(w http.ResponseWriter, r *web.Request) error {
 	if err := c.readEntries(ctx, page, from); err != nil {
 		return err
 	}
-	if page.Count == 0 && page.Finding == nil && !page.Erased {
+	if page.Entries == 0 && page.Finding == nil && !page.Erased {
 		return engine.UnknownSaga(id)
 	}
 	if err := c.readActions(ctx, page); err != nil {
@@ -88,11 +72,12 @@ func (c *Console) readAnchoring(ctx context.Context, p *sagaPage) (err error) {
 		findings, err = append(slices.Clip(findings), *f), nil
 	}
 	for _, f := range findings {
-		if p.TreeHurt = p.TreeHurt || f.SagaID == ""; f.SagaID == p.SagaID {
+		p.TreeDamaged = p.TreeDamaged || f.SagaID == ""
+		if f.SagaID == p.SagaID {
 			p.Finding = &f
 		}
 	}
-	if p.TreeHurt || p.Finding != nil {
+	if p.TreeDamaged || p.Finding != nil {
 		p.Reach = anchor.Reach{}
 	}
 	return err
@@ -100,46 +85,25 @@ func (c *Console) readAnchoring(ctx context.Context, p *sagaPage) (err error) {
 
 // readEntries checks the whole chain, and keeps a glimpse of one page of it.
 func (c *Console) readEntries(ctx context.Context, p *sagaPage, from int64) error {
-	journalID, err := c.Engine.JournalID(ctx)
-	if err != nil {
-		return err
-	}
-	var (
-		head   chain.Head
-		broken *chain.Finding
-		meant  saga.Timeline
-	)
 	p.story = newStory(p.SagaID, from)
-	for row, err := range c.Engine.Scan(ctx, store.Range{Saga: p.SagaID}) {
-		if err != nil {
-			return err
-		}
-		if broken == nil {
-			if broken = scan.Row(&head, row); broken != nil {
-				p.Finding = broken
-				c.Integrity.Note(broken)
-			}
-		}
-		if p.Count, p.Updated = p.Count+1, row.Time; p.Count == 1 {
-			p.Began = row.Time
-		}
+	o, err := c.Review.Read(ctx, p.SagaID, func(e *chain.Entry, line saga.Line, broken *chain.Finding) {
+		p.Finding = cmp.Or(broken, p.Finding)
 		trust := sound
-		if p.Finding != nil && row.Seq >= p.Finding.Seq {
+		if p.Finding != nil && e.Seq >= p.Finding.Seq {
 			trust = suspect
-		} else if row.Seq <= p.Reach.Seq && p.Finding == nil {
+		} else if e.Seq <= p.Reach.Seq && p.Finding == nil {
 			trust = anchored
 		}
-		p.add(&row.Entry, meant.Add(&row.Entry), trust)
+		p.add(e, line, trust)
+	})
+	o.Finding = p.Finding
+	p.Overview = o
+	if p.Finding != nil {
+		p.Status, p.Reach, p.Illegal = saga.StatusDamaged, anchor.Reach{}, nil
+	} else if o.Illegal == nil {
+		p.flag(o.Flags)
 	}
-	now := c.Engine.Now()
-	if p.Status = meant.Status(journalID, now); p.Finding != nil {
-		p.Status, p.Reach = saga.StatusDamaged, anchor.Reach{}
-	} else if p.Status == saga.StatusDamaged {
-		p.Illegal = meant.Err().Error()
-	} else {
-		p.flag(meant.Flags(now))
-	}
-	return nil
+	return err
 }
 
 func (c *Console) readActions(ctx context.Context, p *sagaPage) error {
@@ -150,41 +114,23 @@ func (c *Console) readActions(ctx context.Context, p *sagaPage) error {
 		p.MayUndo = p.MayAct
 		return nil
 	}
-	s, err := c.Engine.Load(ctx, p.SagaID)
+	s, err := c.Review.Inspect(ctx, p.SagaID)
 	if err != nil {
 		return err
 	}
-	var pending []saga.Call
-	s.View(func(st *saga.State) {
-		now := c.Engine.Now()
-		pending, p.Questions = st.Pending(now), questionsOf(st, now)
-		again, _ := st.RequestUndo(saga.UndoRequest{}) // whether asking would change anything
-		p.MayUndo = p.MayAct && again != nil
-	})
-	for _, call := range pending[:min(len(pending), pageRequests)] {
-		q, err := readRequest(ctx, s, call, p.MayAct)
-		if err != nil {
-			return err
+	p.MayUndo = p.MayAct && s.CanUndo
+	for _, need := range s.Needs {
+		if need.Kind != saga.NeedApproval && len(p.Questions) < pageTroubles {
+			p.Questions = append(p.Questions, need)
+		} else if need.Kind == saga.NeedApproval && len(p.Requests) < pageRequests {
+			request, err := s.Request(ctx, need.Call)
+			if err != nil {
+				return err
+			}
+			card := cardOf(request, p.MayAct)
+			card.InSaga = true
+			p.Requests = append(p.Requests, card)
 		}
-		q.InSaga = true
-		p.Requests = append(p.Requests, q)
 	}
 	return nil
-}
-
-func questionsOf(st *saga.State, now time.Time) (all []question) {
-	const late = "no outcome was recorded before the deadline"
-	for _, c := range st.Active() {
-		if c.Run.InDoubt(now) {
-			all = append(all, question{Call: c, Seq: c.Run.Seq, Why: saga.WhyUnknown, Detail: cmp.Or(c.Run.Error, late)})
-		} else if c.Undo.InDoubt(now) {
-			all = append(all, question{Call: c, Seq: c.Undo.Seq, Why: saga.WhyUnknown, Detail: cmp.Or(c.Undo.Error, late), OfUndo: true})
-		}
-	}
-	for _, left := range st.Report(now).Left {
-		if c, _ := st.Call(left.Seq); left.Why == saga.WhyFailed || left.Why == saga.WhyNoUndo {
-			all = append(all, question{Call: c, Seq: c.Seq, Why: left.Why, Detail: left.Detail})
-		}
-	}
-	return all[:min(len(all), pageTroubles)]
 }

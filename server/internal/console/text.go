@@ -121,14 +121,14 @@ func (t *excerpt) token(d *jsontext.Decoder, isName bool) {
 	switch {
 	case isName:
 		class = "member"
-	case string(raw) == `"`+redact.Mark+`"`:
+	case string(raw) == `"`+redact.Placeholder+`"`:
 		class = "redacted"
 	case kind == '"':
 		class = "string"
 	}
 	before := t.Hidden
 	if t.put(class, string(raw), false); kind == '"' {
-		// One that is written as an escape is in plain sight, and as worth a warning.
+		// A hidden character that the JSON writes as an escape is visible, and is counted all the same.
 		meant, _ := jsontext.AppendUnquote(nil, raw)
 		t.Hidden = max(t.Hidden, before+plainText(bytes.ReplaceAll(meant, []byte("\r\n"), nil), len(meant), true).Hidden)
 	}

@@ -21,7 +21,7 @@ type Check struct {
 
 // Verify checks one saga or, for "", all: against the anchors, if there are any.
 func (m *Integrity) Verify(ctx context.Context, sagaID string) (r anchor.Report, err error) {
-	if o := (sagalog.VerifyOptions{SagaID: sagaID}); len(m.set.Anchors) > 0 {
+	if o := (sagalog.VerifyOptions{SagaID: sagaID}); len(m.verifier.Anchors) > 0 {
 		r, err = m.verifier.Verify(ctx, o)
 	} else {
 		r.Report, err = m.journal.Verify(ctx, o)
@@ -44,7 +44,7 @@ func (m *Integrity) AskForCheck() (done <-chan struct{}) {
 
 func (m *Integrity) checkOnSchedule(ctx context.Context) {
 	var due <-chan time.Time
-	if m.set.CheckEvery > 0 {
+	if m.checkEvery > 0 {
 		due = time.After(0)
 	}
 	for {
@@ -55,9 +55,9 @@ func (m *Integrity) checkOnSchedule(ctx context.Context) {
 		case <-m.checkAsked:
 		}
 		c := m.check(ctx)
-		pause := m.set.CheckEvery
+		pause := m.checkEvery
 		if c.Error != "" {
-			// Soon, and at once for a quick one, which may have run just ahead of the first seal.
+			// A check that broke off is repeated soon. It may only have run just before the first seal.
 			pause = min(pause, max(5*time.Second, 20*c.Finished.Sub(c.Started)))
 		}
 		if pause > 0 {

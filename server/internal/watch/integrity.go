@@ -17,16 +17,6 @@ import (
 	"github.com/sagalog/sagalog/chain"
 )
 
-// Anchoring says how a server seals and checks.
-type Anchoring struct {
-	Key     *anchor.Key // nil if another process seals
-	Keys    []*anchor.PublicKey
-	Anchors []anchor.Anchor // with none, only the chains are checked
-
-	SealEvery  time.Duration
-	CheckEvery time.Duration // 0 for only on request
-}
-
 const (
 	statusEvery = 15 * time.Second
 	statusLimit = time.Minute
@@ -35,10 +25,10 @@ const (
 
 // Integrity knows whether the journal is intact. It is safe for concurrent use.
 type Integrity struct {
-	set      Anchoring
-	journal  *sagalog.Journal
-	verifier *anchor.Verifier
-	log      *slog.Logger
+	checkEvery time.Duration // 0 for only on request
+	journal    *sagalog.Journal
+	verifier   *anchor.Verifier
+	log        *slog.Logger
 
 	checkAsked, statusAsked chan struct{}
 
@@ -50,26 +40,27 @@ type Integrity struct {
 	noted     map[chain.Finding]time.Time // found in passing, and when
 }
 
-// NewIntegrity returns a monitor that does nothing until Run.
-func NewIntegrity(s sagalog.Store, j *sagalog.Journal, set Anchoring, log *slog.Logger) *Integrity {
+// NewIntegrity returns a watch that does nothing until Run. Without anchors, it checks
+// only the chains.
+func NewIntegrity(j *sagalog.Journal, v *anchor.Verifier, checkEvery time.Duration, log *slog.Logger) *Integrity {
 	return &Integrity{
-		set: set, journal: j, verifier: &anchor.Verifier{Store: s, Keys: set.Keys, Anchors: set.Anchors}, log: log,
+		checkEvery: checkEvery, journal: j, verifier: v, log: log,
 		checkAsked: make(chan struct{}, 1), statusAsked: make(chan struct{}, 1), nextCheck: make(chan struct{}),
-		view: View{HasAnchors: len(set.Anchors) > 0, Findings: []chain.Finding{}}, noted: map[chain.Finding]time.Time{},
+		view: View{HasAnchors: len(v.Anchors) > 0, Findings: []chain.Finding{}}, noted: map[chain.Finding]time.Time{},
 	}
 }
 
-// Run works until ctx ends, and then seals a last time.
-func (m *Integrity) Run(ctx context.Context) {
+// Run works until ctx ends. Given a key, it also seals, the last time as it ends.
+func (m *Integrity) Run(ctx context.Context, key *anchor.Key, sealEvery time.Duration) {
 	var wg sync.WaitGroup
 	defer wg.Wait()
-	if len(m.set.Anchors) > 0 {
+	if len(m.verifier.Anchors) > 0 {
 		wg.Go(func() { m.followAnchors(ctx) })
 	}
-	if m.set.Key != nil {
-		sealer := anchor.NewSealer(m.verifier.Store, m.set.Key, m.set.Anchors...)
+	if key != nil {
+		sealer := anchor.NewSealer(m.verifier.Store, key, m.verifier.Anchors...)
 		wg.Go(func() {
-			if err := sealer.Run(ctx, m.set.SealEvery, m.sealed); err != nil {
+			if err := sealer.Run(ctx, sealEvery, m.sealed); err != nil {
 				m.sealed(anchor.Seal{}, err)
 			}
 		})
@@ -108,8 +99,8 @@ func (m *Integrity) sealed(seal anchor.Seal, err error) {
 		if f, ok := errors.AsType[*chain.Finding](err); ok {
 			m.unsealed = append(slices.Clip(m.unsealed), *f)
 		}
-		// The first checkpoint is what a check of a new journal lacks.
-		if last := m.view.Check; len(seal.Published) > 0 && m.set.CheckEvery > 0 && last != nil && !last.Anchored && !m.view.Checking {
+		// A check of a new journal is not anchored until the first checkpoint, so it is repeated then.
+		if last := m.view.Check; len(seal.Published) > 0 && m.checkEvery > 0 && last != nil && !last.Anchored && !m.view.Checking {
 			ask(m.checkAsked)
 		}
 		m.mergeFindings()
@@ -153,11 +144,17 @@ func (m *Integrity) Note(err error) {
 // Reach says how far a saga is anchored, or returns a [*chain.Finding]. It asks
 // no anchor, so it may lag a few seconds behind them.
 func (m *Integrity) Reach(ctx context.Context, sagaID string) (anchor.Reach, error) {
-	var status *anchor.Status
-	if m.update(func() { status = m.view.Status }); status == nil {
+	status := m.View().Status
+	if status == nil {
 		return anchor.Reach{}, nil
 	}
 	reach, err := status.Reach(ctx, sagaID)
 	m.Note(err)
 	return reach, err
+}
+
+// Check is Known, after the saga has been held against the anchors.
+func (m *Integrity) Check(ctx context.Context, sagaID string) error {
+	_, err := m.Reach(ctx, sagaID)
+	return cmp.Or(err, m.Known(sagaID))
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sagalog/sagalog/chain"
 	"github.com/sagalog/sagalog/internal/engine"
+	"github.com/sagalog/sagalog/internal/saga"
 	"github.com/sagalog/sagalog/internal/store"
 	"github.com/sagalog/sagalog/internal/text"
 )
@@ -69,7 +70,7 @@ func (n *Notifier) Findings(ctx context.Context, findings []chain.Finding) error
 }
 
 // Items sends those that no server has sent. What fails is sent by a later call.
-func (n *Notifier) Items(ctx context.Context, items []Item) error {
+func (n *Notifier) Items(ctx context.Context, items []engine.Item) error {
 	if !n.Webhook.ready(n.Engine.Now()) {
 		return nil
 	}
@@ -79,7 +80,10 @@ func (n *Notifier) Items(ctx context.Context, items []Item) error {
 	)
 	standing := make(map[store.ReceiptKey]notice, len(items))
 	for _, item := range items {
-		key := store.KeyOf("notice", string(item.Need), item.SagaID, fmt.Sprint(item.Entry))
+		if headlines[item.Kind] == "" {
+			continue
+		}
+		key := store.KeyOf("notice", string(item.Kind), item.SagaID, fmt.Sprint(item.Entry))
 		state, ours, err := n.take(ctx, key)
 		if err != nil {
 			return err
@@ -105,7 +109,7 @@ func (n *Notifier) Items(ctx context.Context, items []Item) error {
 // take reports whether it is for this server to send a notice now.
 func (n *Notifier) take(ctx context.Context, key store.ReceiptKey) (state notice, ours bool, err error) {
 	if state = n.notices[key]; !state.sent {
-		_, state.sent, err = n.Engine.Receipt(ctx, key)
+		_, state.sent, err = n.Engine.Store.Receipt(ctx, key)
 	}
 	if state.sent || err != nil {
 		return state, false, err
@@ -124,10 +128,10 @@ func (n *Notifier) claim(ctx context.Context, key store.ReceiptKey) (won bool, _
 	ctx, cancel := context.WithTimeout(ctx, sendLimit)
 	defer cancel()
 	// Asking first spares the database's log an error for each notice that another has.
-	if _, taken, err := n.Engine.Receipt(ctx, key); taken || err != nil {
+	if _, taken, err := n.Engine.Store.Receipt(ctx, key); taken || err != nil {
 		return false, err
 	}
-	err := n.Engine.Insert(ctx, store.Batch{Token: rand.Int64(), Receipts: []store.Receipt{{Key: key, Time: n.Engine.Now()}}})
+	err := n.Engine.Store.Insert(ctx, store.Batch{Token: rand.Int64(), Receipts: []store.Receipt{{Key: key, Time: n.Engine.Now()}}})
 	if errors.Is(err, store.ErrRepeated) {
 		return false, nil
 	}
@@ -149,15 +153,15 @@ func (n *Notifier) send(ctx context.Context, lines []string) error {
 	return err
 }
 
-var headlines = map[Need]string{
-	Approval:    ":hourglass: *Approval needed:*",
-	CallInDoubt: ":warning: *Call in doubt:*",
-	UndoInDoubt: ":warning: *Undo in doubt:*",
-	UndoFailed:  ":x: *Undo failed:*",
+var headlines = map[saga.NeedKind]string{
+	saga.NeedApproval: ":hourglass: *Approval needed:*",
+	saga.CallInDoubt:  ":warning: *Call in doubt:*",
+	saga.UndoInDoubt:  ":warning: *Undo in doubt:*",
+	saga.UndoFailed:   ":x: *Undo failed:*",
 }
 
-func (n *Notifier) line(item Item) string {
-	text := fmt.Sprintf("%s %s, call %d of saga %s", headlines[item.Need], quote(item.Tool), item.Call, quote(item.SagaID))
+func (n *Notifier) line(item engine.Item) string {
+	text := fmt.Sprintf("%s %s, call %d of saga %s", headlines[item.Kind], quote(item.Tool), item.Call, quote(item.SagaID))
 	if !item.Until.IsZero() {
 		text += ", until " + item.Until.UTC().Format("2 Jan 15:04 UTC")
 	}

@@ -57,7 +57,8 @@ func (m *Integrity) mergeFindings() {
 
 // View returns the present view.
 func (m *Integrity) View() (v View) {
-	switch m.update(func() { v = m.view }); {
+	m.update(func() { v = m.view })
+	switch {
 	case len(v.Findings) > 0:
 		v.Verdict = Tampered
 	case v.Check == nil:

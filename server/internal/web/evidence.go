@@ -13,19 +13,7 @@ import (
 // Export streams a saga as `sagalog export` does.
 func (b *Backend) Export(ctx context.Context, w http.ResponseWriter, id string) error {
 	w.Header().Set("Content-Type", "application/x-ndjson")
-	var line []byte
-	for e, err := range b.Journal.Entries(ctx, id) {
-		if err == nil {
-			line, err = jsonl.AppendEntry(line[:0], &e)
-		}
-		if err == nil {
-			_, err = w.Write(line)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	return jsonl.WriteAll(w, b.Journal.Entries(ctx, id))
 }
 
 // Prove streams the proof of a saga as `sagalog prove` does.
@@ -33,7 +21,7 @@ func (b *Backend) Prove(ctx context.Context, w http.ResponseWriter, id string) e
 	if !engine.PossibleID(id) {
 		return engine.UnknownSaga(id)
 	}
-	if heads, err := b.Engine.Heads(ctx, []string{id}); err != nil {
+	if heads, err := b.Engine.Store.Heads(ctx, []string{id}); err != nil {
 		return err
 	} else if heads[id].Erased {
 		return commit.ErrErased

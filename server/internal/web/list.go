@@ -53,9 +53,7 @@ func (b *Backend) Sagas(ctx context.Context, query url.Values, limit int) (SagaP
 			return page, err
 		}
 		if len(page.Sagas) == limit {
-			var last engine.Place
-			last.SagaID, last.Began = page.Sagas[limit-1].SagaID, page.Sagas[limit-1].Began
-			page.Next = Cursor(last)
+			page.Next = Cursor(engine.PlaceOf(page.Sagas[limit-1].SagaID, page.Sagas[limit-1].Began))
 			break
 		}
 		page.Sagas = append(page.Sagas, s)

@@ -60,6 +60,7 @@ var known = []struct {
 	{saga.ErrNoCall, http.StatusNotFound, "unknown-call", ""},
 	{commit.ErrErased, http.StatusGone, "erased", ""},
 	{saga.ErrDecided, http.StatusConflict, "decided", ""},
+	{engine.ErrOtherInput, http.StatusConflict, "other-input", ""},
 	{saga.ErrEnded, http.StatusConflict, "ended", ""},
 	{saga.ErrUnfinished, http.StatusConflict, "unfinished", ""},
 	{saga.ErrIllegal, http.StatusConflict, "damaged", ""},

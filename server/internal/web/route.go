@@ -10,7 +10,6 @@ import (
 
 	"github.com/sagalog/sagalog"
 	"github.com/sagalog/sagalog/internal/engine"
-	"github.com/sagalog/sagalog/internal/policy"
 	"github.com/sagalog/sagalog/internal/token"
 	"github.com/sagalog/sagalog/server/internal/watch"
 )
@@ -19,9 +18,9 @@ import (
 type Backend struct {
 	Engine    *engine.Engine
 	Journal   *sagalog.Journal
-	Policy    *policy.Policy
+	Review    engine.Review
 	Integrity *watch.Integrity
-	Survey    *watch.Survey
+	Survey    *engine.Survey
 }
 
 // Who may use a route.

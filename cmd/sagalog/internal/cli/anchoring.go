@@ -17,10 +17,6 @@ import (
 	"github.com/sagalog/sagalog/anchor/s3"
 )
 
-func (a *app) anchorCommands() []*cobra.Command {
-	return []*cobra.Command{a.keygenCommand(), a.sealCommand(), a.proveCommand(), a.eraseCommand()}
-}
-
 // The flags of anchoring. Each has a variable, such as SAGALOG_ANCHOR.
 const (
 	flagAnchor = "anchor"

@@ -24,9 +24,9 @@ run with. Characters that a terminal would hide or obey are shown as escapes.`,
 		Args:              argCount(0, 1),
 		ValidArgsFunction: a.completeSaga,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.withEngine(cmd.Context(), readOnly, func(e *engine.Engine) (result error) {
+			return a.withReview(cmd.Context(), readOnly, func(review engine.Review) (result error) {
 				pending := []engine.Approval{}
-				for approval, err := range e.Approvals(cmd.Context(), strings.Join(args, "")) {
+				for request, err := range review.Requests(cmd.Context(), strings.Join(args, ""), engine.Place{}) {
 					switch {
 					case engine.Untrusted(err):
 						a.complain(err)
@@ -34,7 +34,7 @@ run with. Characters that a terminal would hide or obey are shown as escapes.`,
 					case err != nil:
 						return err
 					default:
-						pending = append(pending, approval)
+						pending = append(pending, request.Approval)
 					}
 				}
 				if !asJSON {

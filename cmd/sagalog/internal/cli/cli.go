@@ -113,10 +113,10 @@ something behind; 2 could not do or check; 3 asked for, and not done yet.`,
 		a.approvalsCommand(), a.decideCommand(true), a.decideCommand(false), a.resolveCommand(), a.undoCommand(), a.commitCommand(),
 		a.verifyCommand(), a.doctorCommand(),
 		a.migrateCommand(), a.demoCommand(),
+		a.serveCommand(), a.tokenCommand(),
+		a.mcpCommand(), a.policyCommand(),
+		a.keygenCommand(), a.sealCommand(), a.proveCommand(), a.eraseCommand(),
 	)
-	root.AddCommand(a.anchorCommands()...)
-	root.AddCommand(a.proxyCommands()...)
-	root.AddCommand(a.serverCommands()...)
 	refuseUnknownTopics(root)
 	return root
 }

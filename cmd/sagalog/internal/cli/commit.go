@@ -20,11 +20,12 @@ and it can be erased. A function or a workflow is completed only by its body.`,
 		Args:              argCount(1, 1),
 		ValidArgsFunction: a.completeSaga,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.withSaga(cmd.Context(), readWrite, args[0], func(s *engine.Saga) error {
-				if err := s.CommitBy(cmd.Context(), token.SystemUser(), reason); err != nil {
+			return a.withReview(cmd.Context(), readWrite, func(review engine.Review) error {
+				s, err := review.Commit(cmd.Context(), args[0], token.SystemUser(), reason)
+				if err != nil {
 					return err
 				}
-				a.out.Printf("The saga is %s.\n", s.Report().Status)
+				a.out.Printf("The saga is %s.\n", s.Status)
 				return nil
 			})
 		},

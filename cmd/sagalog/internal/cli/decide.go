@@ -2,7 +2,8 @@ package cli
 
 import (
 	"errors"
-	"strings"
+	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -39,19 +40,19 @@ is refused.`,
 		if err != nil {
 			return err
 		}
-		return a.withSaga(cmd.Context(), readWrite, args[0], func(s *engine.Saga) error {
-			c, err := s.Decide(cmd.Context(), seq, approve, token.SystemUser(), reason)
-			switch {
-			case errors.Is(err, saga.ErrNoCall):
+		return a.withReview(cmd.Context(), readWrite, func(review engine.Review) error {
+			s, err := review.Decide(cmd.Context(), args[0], seq, engine.Decision{Approve: approve, By: token.SystemUser(), Reason: reason})
+			if errors.Is(err, saga.ErrNoCall) {
 				return withHint(err, "`sagalog approvals` lists the calls that wait, each with its seq.")
-			case err != nil:
+			} else if err != nil {
 				return err
-			case approve:
+			}
+			if c := s.Call(seq); approve {
 				a.out.Printf("Approved call %d (%s) as %s. It may run once, until %s.\n",
 					seq, text.Escape(c.Tool), text.Escape(c.Decision.By), c.Expires.Format(time.RFC3339))
-			default:
+			} else {
 				a.out.Printf("Rejected call %d (%s) as %s.\n", seq, text.Escape(c.Tool), text.Escape(c.Decision.By))
-				if s.Report().Pending() {
+				if s.Pending() {
 					a.out.Printf("The program that has the saga's tools will undo it.\n")
 				}
 			}
@@ -63,9 +64,9 @@ is refused.`,
 
 func (a *app) resolveCommand() *cobra.Command {
 	var (
-		r      saga.Resolution
-		result string
-		claims = map[saga.Claim]*bool{saga.Happened: new(bool), saga.DidNot: new(bool), saga.UndoneByHand: new(bool)}
+		r                        saga.Resolution
+		result                   string
+		happened, didNot, undone bool
 	)
 	cmd := &cobra.Command{
 		Use:     "resolve SAGA SEQ (--happened [--result JSON] | --did-not | --undone)",
@@ -87,33 +88,36 @@ you have dealt with a call that an undo left behind.`,
 			if err != nil {
 				return err
 			}
-			given := 0
-			for claim, set := range claims {
-				if *set {
-					r.Claim = claim
-					given++
-				}
-			}
-			if given != 1 {
+			r.Claim, r.By = saga.OneClaim(happened, didNot, undone), token.SystemUser()
+			if r.Claim == "" {
 				return usageError(cmd, "give one of --happened, --did-not and --undone")
 			}
-			if r.By = token.SystemUser(); cmd.Flags().Changed("result") {
-				r.Result = append([]byte{}, strings.TrimSpace(result)...)
+			if cmd.Flags().Changed("result") {
+				r.Result = append([]byte{}, result...)
 			}
-			return a.withSaga(cmd.Context(), readWrite, args[0], func(s *engine.Saga) error {
-				if err := s.Resolve(cmd.Context(), seq, r); err != nil {
+			return a.withReview(cmd.Context(), readWrite, func(review engine.Review) error {
+				s, err := review.Resolve(cmd.Context(), args[0], seq, r)
+				if err != nil {
 					return err
 				}
-				a.out.Printf("Recorded as %s. The saga is now %s.\n", text.Escape(r.By), s.Report().Status)
+				a.out.Printf("Recorded as %s. The saga is now %s.\n", text.Escape(r.By), s.Status)
 				return nil
 			})
 		},
 	}
 	flags := cmd.Flags()
-	flags.BoolVar(claims[saga.Happened], "happened", false, "it had its effect")
+	flags.BoolVar(&happened, "happened", false, "it had its effect")
 	flags.StringVar(&result, "result", "", "with --happened: the result of the call, as `JSON`")
-	flags.BoolVar(claims[saga.DidNot], "did-not", false, "it had no effect")
-	flags.BoolVar(claims[saga.UndoneByHand], "undone", false, "the call has been undone, or accepted, by hand")
+	flags.BoolVar(&didNot, "did-not", false, "it had no effect")
+	flags.BoolVar(&undone, "undone", false, "the call has been undone, or accepted, by hand")
 	flags.StringVar(&r.Reason, "reason", "", "how you know, for the record")
 	return cmd
+}
+
+func parseSeq(cmd *cobra.Command, text string) (int64, error) {
+	seq, err := strconv.ParseInt(text, 10, 64)
+	if err != nil || seq < 1 {
+		return 0, usageError(cmd, fmt.Sprintf("SEQ is the number of an entry, as `sagalog show` prints it, and not %q", text))
+	}
+	return seq, nil
 }

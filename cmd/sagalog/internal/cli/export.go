@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"iter"
-
 	"github.com/spf13/cobra"
 
 	"github.com/sagalog/sagalog"
@@ -22,10 +20,10 @@ It writes what is stored and does not check it: verify does that, for the file t
 		RunE: func(cmd *cobra.Command, ids []string) error {
 			return a.withJournal(cmd.Context(), readOnly, func(j *sagalog.Journal) error {
 				if len(ids) == 0 {
-					return a.export(j.All(cmd.Context()))
+					return jsonl.WriteAll(a.out, j.All(cmd.Context()))
 				}
 				for _, id := range ids {
-					if err := a.export(j.Entries(cmd.Context(), id)); err != nil {
+					if err := jsonl.WriteAll(a.out, j.Entries(cmd.Context(), id)); err != nil {
 						return err
 					}
 				}
@@ -33,20 +31,4 @@ It writes what is stored and does not check it: verify does that, for the file t
 			})
 		},
 	}
-}
-
-func (a *app) export(all iter.Seq2[sagalog.Entry, error]) error {
-	var line []byte
-	for e, err := range all {
-		if err == nil {
-			line, err = jsonl.AppendEntry(line[:0], &e)
-		}
-		if err == nil {
-			_, err = a.out.Write(line)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -21,10 +21,6 @@ import (
 	"github.com/sagalog/sagalog/internal/text"
 )
 
-func (a *app) proxyCommands() []*cobra.Command {
-	return []*cobra.Command{a.mcpCommand(), a.policyCommand()}
-}
-
 func (a *app) mcpCommand() *cobra.Command {
 	var server mcpServer
 	config := mcp.Config{Wait: 45 * time.Second, Command: a.commandLine, Say: a.say}
@@ -97,7 +93,9 @@ func (s *mcpServer) load(cmd *cobra.Command) (_ *policy.Policy, label string, _ 
 		return nil, "", err
 	} else if s.label != "" && !engine.PossibleID(s.label) {
 		return nil, "", usageError(cmd, "--label takes one line of text, of at most 512 bytes")
-	} else if label = cmp.Or(s.label, p.Server); len(s.command) > 0 {
+	}
+	label = cmp.Or(s.label, p.Server)
+	if len(s.command) > 0 {
 		label = cmp.Or(label, mcp.Label(s.command))
 		p.Conceal(mcp.Secrets(s.command, os.Environ()))
 	}

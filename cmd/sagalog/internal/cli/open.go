@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sagalog/sagalog"
+	"github.com/sagalog/sagalog/internal/engine"
 	"github.com/sagalog/sagalog/internal/store"
 	"github.com/sagalog/sagalog/internal/store/pgurl"
 	"github.com/sagalog/sagalog/internal/text"
@@ -95,12 +96,18 @@ func (a *app) withStore(ctx context.Context, mode access, fn func(sagalog.Store)
 
 // withJournal runs fn on the journal and closes it.
 func (a *app) withJournal(ctx context.Context, mode access, fn func(*sagalog.Journal) error) error {
-	s, err := a.openStore(ctx, mode)
-	if err != nil {
-		return err
-	}
-	j := sagalog.New(s, sagalog.WithLogger(a.logger(slog.LevelWarn)))
-	return cmp.Or(fn(j), j.Close())
+	return a.withStore(ctx, mode, func(s sagalog.Store) error {
+		j := sagalog.New(s, sagalog.WithLogger(a.logger(slog.LevelWarn)))
+		return cmp.Or(fn(j), j.Close())
+	})
+}
+
+// withEngine runs fn on an engine that logs nothing, and closes it.
+func (a *app) withEngine(ctx context.Context, mode access, fn func(*engine.Engine) error) error {
+	return a.withStore(ctx, mode, func(s sagalog.Store) error {
+		e := engine.New(s, time.Now, slog.New(slog.DiscardHandler))
+		return cmp.Or(fn(e), e.Close())
+	})
 }
 
 // logger writes to standard error. The text handler quotes control characters.
@@ -140,4 +147,9 @@ func (a *app) openInput(path string) (*os.File, string, error) {
 		return nil, path, fmt.Errorf("%s: %w", path, errors.Unwrap(err))
 	}
 	return f, path, nil
+}
+
+// withReview runs fn on the door for people.
+func (a *app) withReview(ctx context.Context, mode access, fn func(engine.Review) error) error {
+	return a.withEngine(ctx, mode, func(e *engine.Engine) error { return fn(e.Review()) })
 }

@@ -22,10 +22,6 @@ import (
 	"github.com/sagalog/sagalog/server"
 )
 
-func (a *app) serverCommands() []*cobra.Command {
-	return []*cobra.Command{a.serveCommand(), a.tokenCommand()}
-}
-
 type serveFlags struct {
 	listen, tokens, policy, url, notify string
 	cert, certKey                       string

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -40,83 +39,49 @@ entries as JSON, use export.`,
 	return cmd
 }
 
-// An overview is what must be known of a saga before its first line is printed.
-type overview struct {
-	count   int
-	status  saga.Status
-	flags   map[int64]saga.Flag
-	finding *chain.Finding
-	illegal error
-}
-
-func readOverview(ctx context.Context, en *engine.Engine, id string) (*overview, error) {
-	var (
-		o     overview
-		head  chain.Head
-		story saga.Timeline
-	)
-	for e, err := range en.Entries(ctx, id) {
-		f, malformed := errors.AsType[*chain.Finding](err)
-		if err != nil && !malformed {
-			return nil, err
-		}
-		if !malformed {
-			o.count++
-			story.Add(&e)
-			f = head.Check(&e)
-		}
-		if o.finding == nil {
-			o.finding = f
-		}
-	}
-	journalID, err := en.Store.JournalID(ctx)
-	o.status, o.flags, o.illegal = story.Status(journalID, en.Now()), story.Flags(en.Now()), story.Err()
-	if o.finding != nil {
-		o.status = saga.StatusDamaged
-	}
-	return &o, err
-}
-
 // show reads the saga twice, so that it holds no more than a page of it.
 func (a *app) show(ctx context.Context, en *engine.Engine, id string, full bool) error {
-	o, err := readOverview(ctx, en, id)
+	o, err := en.Review().Read(ctx, id, nil)
 	if err != nil {
 		return err
+	} else if o.Entries == 0 {
+		return engine.UnknownSaga(id)
 	}
-	a.out.Printf("%s  %s, %s\n", a.out.paint(bold, text.Escape(id)), a.out.paint(statusStyles[sagalog.Status(o.status)], string(o.status)), entries(o.count))
+	a.out.Printf("%s  %s, %s\n", a.out.paint(bold, text.Escape(id)), a.out.paint(statusStyles[sagalog.Status(o.Status)], string(o.Status)), entries(o.Entries))
 
 	p := timelinePrinter{out: a.out, overview: o, full: full}
-	left := o.count
+	left := o.Entries
 	for e, err := range en.Entries(ctx, id) {
-		if left--; left < 0 {
+		if left == 0 || engine.Untrusted(err) {
 			break
 		} else if err != nil {
 			return err
 		}
 		p.print(&e)
+		left--
 	}
 
-	if o.finding != nil {
-		a.out.Printf("\n%s %s.\n", a.out.paint(red, "TAMPERED:"), text.Escape(o.finding.Message))
+	if o.Finding != nil {
+		a.out.Printf("\n%s %s.\n", a.out.paint(red, "TAMPERED:"), text.Escape(o.Finding.Message))
 		return exitFinding
-	} else if o.illegal != nil {
-		a.out.Printf("\n%s\n", a.out.paint(red, text.Escape(o.illegal.Error())+"."))
+	} else if o.Illegal != nil {
+		a.out.Printf("\n%s\n", a.out.paint(red, text.Escape(o.Illegal.Error())+"."))
 		return nil
 	}
-	for _, advice := range o.advice() {
-		a.out.Printf("\n%s\n", a.out.paint(yellow, advice))
+	for _, line := range advice(o) {
+		a.out.Printf("\n%s\n", a.out.paint(yellow, line))
 	}
 	return nil
 }
 
 // advice says what the flags mean, and what can be done about them here.
-func (o *overview) advice() (lines []string) {
+func advice(o engine.Overview) (lines []string) {
 	n := map[saga.Flag]int{}
-	for _, flag := range o.flags {
+	for _, flag := range o.Flags {
 		n[flag]++
 	}
 	say := func(calls int, one, many, what, remedy string) {
-		if o.status == saga.StatusRecorded {
+		if o.Status == saga.StatusRecorded {
 			remedy = ""
 		}
 		if calls > 0 {
@@ -132,7 +97,7 @@ func (o *overview) advice() (lines []string) {
 
 type timelinePrinter struct {
 	out      *terminal
-	overview *overview
+	overview engine.Overview
 	full     bool
 	story    saga.Timeline
 	day      string
@@ -151,7 +116,7 @@ func (p *timelinePrinter) print(e *sagalog.Entry) {
 		p.day = day
 		out.Printf("\n%s\n", out.paint(faint, day+" (UTC)"))
 	}
-	if f := p.overview.finding; f != nil && !p.broken && e.Seq >= f.Seq {
+	if f := p.overview.Finding; f != nil && !p.broken && e.Seq >= f.Seq {
 		p.broken = true
 		out.Printf("%s\n", out.paint(red, "   !! the chain breaks here, and what follows cannot be trusted"))
 	}
@@ -165,7 +130,7 @@ func (p *timelinePrinter) print(e *sagalog.Entry) {
 		columns = append(columns, out.paint(faint, fmt.Sprintf("call %d, %s", line.Call, took)))
 	} else if line.Call != 0 {
 		columns = append(columns, out.paint(faint, fmt.Sprintf("call %d", line.Call)))
-	} else if flag := p.overview.flags[e.Seq]; flag != "" {
+	} else if flag := p.overview.Flags[e.Seq]; flag != "" {
 		columns = append(columns, out.paint(yellow, "<- "+strings.ToUpper(string(flag))))
 	}
 	out.Printf("%5d  %s\n", e.Seq, strings.TrimRight(strings.Join(columns, "  "), " "))

@@ -27,7 +27,8 @@ type undoJob struct {
 	wait    time.Duration
 	server  mcpServer
 
-	saga   *engine.Saga
+	id     string
+	engine *engine.Engine
 	policy *policy.Policy
 	label  string
 }
@@ -62,15 +63,15 @@ Exit codes: 0 all is undone, 1 something is left behind, 3 not done yet.`,
 			if u.policy, u.label, err = u.server.load(cmd); err != nil {
 				return err
 			}
-			return a.withSaga(cmd.Context(), access(!dryRun), args[0], func(s *engine.Saga) error {
-				u.saga = s
-				plan, err := s.Preview(u.request)
+			return a.withEngine(cmd.Context(), access(!dryRun), func(e *engine.Engine) error {
+				u.id, u.engine = args[0], e.With(u.policy, nil)
+				plan, err := u.engine.Review().PreviewUndo(cmd.Context(), u.id, u.request)
 				if err != nil {
 					return err
 				} else if dryRun {
 					return u.printPlan(cmd.Context(), plan)
 				}
-				return u.run(cmd.Context(), plan)
+				return u.run(cmd.Context(), plan.Report)
 			})
 		},
 	}
@@ -84,32 +85,26 @@ Exit codes: 0 all is undone, 1 something is left behind, 3 not done yet.`,
 	return cmd
 }
 
-func (u *undoJob) call(seq int64) (c saga.Call) {
-	u.saga.View(func(st *saga.State) { c, _ = st.Call(seq) })
-	return c
-}
-
 // pendingLabels returns the servers whose undos have yet to run; "" is a program's own tools.
-func (u *undoJob) pendingLabels(r saga.Report) (labels []string) {
+func pendingLabels(r saga.Report) (labels []string) {
 	for _, l := range r.Left {
-		if label := u.call(l.Seq).Server; l.Why == saga.WhyPending && !slices.Contains(labels, label) {
-			labels = append(labels, label)
+		if l.Why == saga.WhyPending && !slices.Contains(labels, l.Server) {
+			labels = append(labels, l.Server)
 		}
 	}
 	return labels
 }
 
 // printPlan shows with each call its input and, given the policy, the calls that would undo it.
-func (u *undoJob) printPlan(ctx context.Context, plan saga.Report) error {
+func (u *undoJob) printPlan(ctx context.Context, plan *engine.Summary) error {
 	for _, l := range plan.Left {
-		c := u.call(l.Seq)
-		recorded, err := u.saga.Recorded(ctx, c)
+		recorded, err := plan.Recorded(ctx, l.Seq)
 		if err != nil {
 			return err
 		}
 		var calls []policy.ToolCall
-		if l.Why == saga.WhyPending && u.policy.Digest != "" && c.Server == u.label {
-			if steps, err := u.policy.Plan(c.Tool, recorded); err != nil {
+		if l.Why == saga.WhyPending && u.policy.Digest != "" && l.Server == u.label {
+			if steps, err := u.policy.Plan(l.ToolName, recorded); err != nil {
 				l.Why, l.Detail = saga.WhyNoUndo, err.Error()
 			} else {
 				calls = steps.Calls
@@ -127,9 +122,9 @@ func (u *undoJob) printPlan(ctx context.Context, plan saga.Report) error {
 
 func (u *undoJob) run(ctx context.Context, plan saga.Report) error {
 	var err error
-	switch labels := u.pendingLabels(plan); {
+	switch labels := pendingLabels(plan); {
 	case len(u.server.command) == 0 || labels == nil:
-		err = u.saga.RequestUndo(ctx, u.request)
+		_, err = u.engine.Review().RequestUndo(ctx, u.id, u.request)
 	case slices.Equal(labels, []string{""}):
 		return errors.New("the calls to undo are not those of an MCP server; leave its command out")
 	case u.policy.Digest == "":
@@ -142,12 +137,12 @@ func (u *undoJob) run(ctx context.Context, plan saga.Report) error {
 	if err != nil {
 		return err
 	}
-	if _, err := u.saga.Await(ctx, u.wait, func(st *saga.State) bool { return !st.Report(time.Now()).Pending() }); engine.Untrusted(err) {
+	s, err := u.engine.Review().AwaitUndo(ctx, u.id, u.wait)
+	if err != nil {
 		return err
 	}
-	report := u.saga.Report()
-	result := u.concludeUndo(ctx, report)
-	for _, label := range u.pendingLabels(report) {
+	result := u.concludeUndo(context.WithoutCancel(ctx), s)
+	for _, label := range pendingLabels(s.Report) {
 		switch {
 		case label == "":
 			u.out.Printf("The request is recorded. A worker of the program that has these tools will carry it out.\n")
@@ -168,15 +163,19 @@ func (u *undoJob) runServer(ctx context.Context) error {
 		return err
 	}
 	defer client.Close(ctx)
-	if err := u.saga.RequestUndo(ctx, u.request); err != nil {
+	if _, err := u.engine.Review().RequestUndo(ctx, u.id, u.request); err != nil {
 		return err
 	}
-	return mcp.Undo(ctx, u.saga, u.policy, u.label, client)
+	gate, err := u.engine.Gate(ctx, u.id)
+	if err != nil {
+		return err
+	}
+	return mcp.Undo(ctx, gate, u.policy, u.label, client)
 }
 
 // commandFor writes the command that undoes the calls of one server.
 func (u *undoJob) commandFor(label string) string {
-	args := []string{"undo", u.saga.ID}
+	args := []string{"undo", u.id}
 	if u.request.To != 0 {
 		args = append(args, "--to", strconv.FormatInt(u.request.To, 10))
 	}
@@ -192,17 +191,17 @@ func (u *undoJob) commandFor(label string) string {
 }
 
 // concludeUndo prints a report, and returns its exit code.
-func (u *undoJob) concludeUndo(ctx context.Context, r saga.Report) error {
+func (u *undoJob) concludeUndo(ctx context.Context, r *engine.Summary) error {
 	for _, c := range r.Undone {
 		u.out.Printf("%5d  %s  %s\n", c.Seq, u.out.paint(bold, text.Escape(c.Tool)), u.out.paint(cyan, "undone"))
 	}
 	for _, l := range r.Left {
 		if u.printLeftover(l, "not undone yet"); l.Why != saga.WhyPending {
-			opening, err := u.saga.Entry(ctx, l.Seq)
+			recorded, err := r.Recorded(ctx, l.Seq)
 			if err != nil {
 				return err
 			}
-			u.printDetail("input", opening.Input)
+			u.printDetail("input", recorded.Input)
 		}
 	}
 	switch {

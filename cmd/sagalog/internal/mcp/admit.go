@@ -28,9 +28,8 @@ type call struct {
 	attempt saga.Attempt
 	server  policy.Caller
 
-	mu        sync.Mutex
-	judgement *policy.Judgement
-	doubted   bool
+	mu       sync.Mutex // for snapshot, once the call has been sent
+	snapshot *policy.Snapshot
 }
 
 // A notRun tells the model why its call did not reach the server.
@@ -42,13 +41,13 @@ func (n notRun) Error() string { return string(n) }
 type admission struct {
 	*proxy
 	*exchange
-	stepAside func()
-	leave     func() // the turn, if it has taken one
+	readNext func()
+	leave    func() // the turn, if it has taken one
 }
 
 // admit sends the line to the server if its intent is on disk, and otherwise answers it.
-func (p *proxy) admit(x *exchange, line []byte, stepAside, done func()) {
-	a := &admission{proxy: p, exchange: x, stepAside: stepAside, leave: func() {}}
+func (p *proxy) admit(x *exchange, line []byte, readNext, done func()) {
+	a := &admission{proxy: p, exchange: x, readNext: readNext, leave: func() {}}
 	var err error
 	c := a.resume()
 	if c == nil {
@@ -65,7 +64,9 @@ func (p *proxy) admit(x *exchange, line []byte, stepAside, done func()) {
 	p.mu.Lock()
 	p.forget(x)
 	p.mu.Unlock()
-	if _, told := errors.AsType[notRun](err); !told {
+	if errors.Is(err, saga.ErrEnded) {
+		err = notRun(fmt.Sprintf("This call did not run: its saga takes no more calls, as %v. Tell the user", err))
+	} else if _, told := errors.AsType[notRun](err); !told {
 		p.Say(fmt.Sprintf("a call of %s was refused, as it could not be recorded: %v", x.request.tool, err))
 		err = fmt.Errorf("sagalog could not record this call, so it did not run: %w. Tell the user", err)
 	}
@@ -89,10 +90,9 @@ func (p *proxy) answer(x *exchange, text string) {
 }
 
 func (a *admission) send(c *call, line []byte, release func()) error {
-	j := c.judgement
-	if j.Serial {
+	if c.snapshot.Serial {
 		// A call that hangs gives up its turn when it comes into doubt.
-		overdue, now := time.AfterFunc(cmp.Or(j.Request.Timeout, saga.DefaultTimeout), release), release
+		overdue, now := time.AfterFunc(cmp.Or(c.snapshot.Timeout, saga.DefaultTimeout), release), release
 		release = func() { overdue.Stop(); now() }
 	}
 	a.mu.Lock()
@@ -102,11 +102,11 @@ func (a *admission) send(c *call, line []byte, release func()) error {
 	}
 	a.mu.Unlock()
 	if err != nil {
-		a.end(c, &ending{step: saga.Failed, problem: err.Error()}, a.stepAside)
+		a.end(c, &saga.Outcome{Step: saga.Failed, Error: err.Error()}, a.readNext)
 		return err
 	}
 	_ = a.server.Send(line) // if the server has gone, the call is left in doubt
-	if !j.Serial {
+	if !c.snapshot.Serial {
 		release()
 	}
 	return nil
@@ -130,128 +130,107 @@ func (a *admission) stopped() error {
 	}
 }
 
-func (a *admission) takeTurn() error {
+// takeTurn returns early if the call is stopped.
+func (a *admission) takeTurn() {
 	var turn <-chan struct{}
 	turn, a.leave = a.turns.join()
-	a.stepAside()
+	a.readNext()
 	select {
 	case <-turn:
 	case <-a.ctx.Done():
 	case <-a.stopping:
 	}
-	return a.stopped()
 }
 
 // begin takes a new call as far as its intent.
 func (a *admission) begin() (*call, error) {
-	j := a.Policy.Judge(a.request.tool, a.request.args)
-	c := &call{judgement: j, server: caller(mcpwire.Client{Server: a.server, Version: a.request.version})}
-	q := &j.Request
-	q.Server = a.Label
-	if q.Refusal != "" || q.Approval != 0 {
-		if err := a.gate(c); err != nil {
+	r := a.request
+	c := &call{snapshot: a.Policy.Snapshot(r.tool, r.args), server: mcpwire.Client{Server: a.server, Version: r.version}.Call}
+	q := &engine.Question{Request: saga.Request{Tool: r.tool, Server: a.Label, Input: r.args, Peek: saga.PeekRun}}
+	if c.snapshot.Undoable {
+		q.Effect = saga.Undoable
+	}
+	answer, err := a.ask(c, q)
+	if answer.Verdict == saga.Wait {
+		answer, err = a.hold(c, q)
+	}
+	if answer.Verdict == saga.Clear {
+		if err := a.prepare(c, q); err != nil {
 			return nil, err
 		}
+		q.Peek = saga.NoPeek
+		answer, err = a.ask(c, q)
 	}
-	if j.Serial {
-		if err := a.takeTurn(); err != nil {
-			return nil, err
-		}
-	}
-	if q.Effect == saga.Undoable {
-		ctx, cancel := context.WithTimeout(a.ctx, snapshotTimeout)
-		j.Before(ctx, c.server)
-		cancel()
-	}
-	if err := a.stopped(); err != nil {
-		return nil, err
-	}
-	answer, err := a.ask(c)
 	if err != nil {
 		return nil, err
 	} else if answer.Verdict != saga.Go {
 		return nil, a.explain(c, answer)
 	}
-	if c.attempt = answer.Attempt; answer.Call.Effect == saga.Undoable {
-		c.view.made.Store(answer.Call.Seq, true)
+	c.attempt = saga.Attempt{Call: answer.Seq, Number: answer.Attempt}
+	if c.snapshot.Undoable {
+		c.view.made.Store(answer.Seq, true)
 	}
 	return c, nil
 }
 
-// gate returns nil once the call is approved.
-func (a *admission) gate(c *call) error {
-	q := &c.judgement.Request
-	q.Peek = true
-	defer func() { q.Peek = false }()
-	answer, err := a.ask(c)
-	if q.Call = answer.Call.Seq; err == nil && answer.Verdict == saga.Wait {
-		a.stepAside()
-		a.Say(fmt.Sprintf("%s waits for approval: %s", q.Tool, a.Command("approve", c.view.ID, strconv.FormatInt(q.Call, 10))))
-		ctx, cancel := context.WithCancel(a.ctx)
-		defer cancel()
-		defer context.AfterFunc(a.closing, cancel)()
-		if err := c.view.AwaitDecision(ctx, q.Call, a.Wait); ctx.Err() != nil {
-			return a.explain(c, answer) // an approval that comes now is kept for the next call
-		} else if err != nil {
-			return err
-		}
-		answer, err = a.ask(c)
-	}
-	if err != nil || answer.Verdict == saga.Clear {
-		return err
-	}
-	return a.explain(c, answer)
+// hold waits for a person's decision, until the client cancels the call or goes.
+func (a *admission) hold(c *call, q *engine.Question) (engine.Answer, error) {
+	a.readNext()
+	a.Say(fmt.Sprintf("%s waits for approval: %s", q.Tool, a.Command("approve", c.view.ID(), strconv.FormatInt(q.Call, 10))))
+	ctx, cancel := context.WithTimeout(a.ctx, a.Wait+journalTimeout)
+	defer cancel()
+	defer context.AfterFunc(a.closing, cancel)()
+	return c.view.Wait(ctx, q, a.Wait)
 }
 
-// ask puts the request to its saga.
-func (a *admission) ask(c *call) (answer engine.Answer, err error) {
+// prepare takes the call's turn, and reads what its undo will need.
+func (a *admission) prepare(c *call, q *engine.Question) error {
+	if c.snapshot.Serial {
+		a.takeTurn()
+	}
+	if c.snapshot.Undoable && a.stopped() == nil {
+		ctx, cancel := context.WithTimeout(a.ctx, snapshotTimeout)
+		defer cancel()
+		c.snapshot.Before(ctx, c.server, q)
+	}
+	return a.stopped()
+}
+
+// ask puts the question to its saga.
+func (a *admission) ask(c *call, q *engine.Question) (answer engine.Answer, err error) {
 	// A cancellation must not interrupt this: nobody would know whether the intent is stored.
 	ctx, cancel := context.WithTimeoutCause(context.Background(), journalTimeout, errors.New("the journal is locked or does not answer"))
 	defer cancel()
-	q := &c.judgement.Request
 	for {
 		if q.Call == 0 {
 			if c.view, err = a.sagas.get(ctx, a.request.saga); err != nil {
 				return answer, err
 			}
 		}
-		if answer, err = c.view.Open(ctx, q); !errors.Is(err, saga.ErrEnded) {
+		answer, err = c.view.Ask(ctx, q)
+		if !errors.Is(err, saga.ErrEnded) || q.Call != 0 || !a.sagas.retire(c.view, a.request.saga) {
 			return answer, err
-		} else if q.Call != 0 || !a.sagas.retire(c.view, a.request.saga) {
-			return answer, notRun(fmt.Sprintf("This call did not run: saga %q takes no more calls, as %v. Tell the user", c.view.ID, err))
 		}
 	}
 }
 
 func (a *admission) explain(c *call, answer engine.Answer) error {
-	call, seq := answer.Call, strconv.FormatInt(answer.Call.Seq, 10)
-	var text string
-	switch call.Run.Step {
+	id, seq := c.view.ID(), strconv.FormatInt(answer.Seq, 10)
+	var why string
+	switch answer.Step {
 	case saga.Waiting:
-		text = fmt.Sprintf("This call of %s is pending: it has not run, and waits for a person's approval. Do not approve it yourself. "+
+		why = fmt.Sprintf("is pending: it has not run, and waits for a person's approval. Do not approve it yourself. "+
 			"Ask the user to run `%s` or `%s`. Once it is approved, make the same call again, with exactly the same arguments",
-			call.Tool, a.Command("approve", c.view.ID, seq), a.Command("reject", c.view.ID, seq))
+			a.Command("approve", id, seq), a.Command("reject", id, seq))
 	case saga.Refused:
-		text = fmt.Sprintf("This call of %s was refused, and did not run: %s. Do not try it again or work round it; tell the user", call.Tool, call.Run.Error)
+		why = fmt.Sprintf("was refused, and did not run: %s. Do not try it again or work round it; tell the user", answer.Error)
 	case saga.Rejected:
-		text = fmt.Sprintf("This call of %s was rejected by %s, and did not run: %s. Do not try it again or work round it; ask the user what to do instead",
-			call.Tool, call.Decision.By, cmp.Or(call.Decision.Reason, "no reason was given"))
+		why = fmt.Sprintf("was rejected by %s, and did not run: %s. Do not try it again or work round it; ask the user what to do instead",
+			answer.By, cmp.Or(answer.Reason, "no reason was given"))
 	case saga.Expired:
-		text = fmt.Sprintf("This call of %s did not run: its request for approval has expired. Make it again to ask anew", call.Tool)
+		why = "did not run: its request for approval has expired. Make it again to ask anew"
 	default:
-		text = fmt.Sprintf("This call of %s did not run a second time: an identical one has just used the approval, and is %s. Check its effect before you ask again",
-			call.Tool, call.Run.Step)
+		why = fmt.Sprintf("did not run a second time: an identical one has just used the approval, and is %s. Check its effect before you ask again", answer.Step)
 	}
-	return notRun(text)
-}
-
-// caller lets a policy call the server's tools.
-func caller(client mcpwire.Client) policy.Caller {
-	return func(ctx context.Context, tool string, args []byte) ([]byte, error) {
-		result, err := client.Call(ctx, tool, args)
-		if refusal, ok := errors.AsType[mcpwire.Refusal](err); ok {
-			err = policy.Failure(refusal)
-		}
-		return result, err
-	}
+	return notRun("This call of " + answer.Tool + " " + why)
 }

@@ -13,6 +13,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	"pgregory.net/rapid"
 
+	"github.com/sagalog/sagalog"
 	"github.com/sagalog/sagalog/cmd/sagalog/internal/mcp"
 	"github.com/sagalog/sagalog/cmd/sagalog/internal/mcp/mcpwire"
 	"github.com/sagalog/sagalog/internal/policy"
@@ -30,11 +31,12 @@ func (w *world) undoer(preset string, server []string) func(id string) []saga.Le
 	testenv.Must(w, err)
 	w.Cleanup(func() { client.Close(w.Context()) })
 	return func(id string) []saga.Leftover {
-		s, err := (*runner.Runner)(w.journal).Engine().Load(w.Context(), id)
+		s, err := (*runner.Runner)(w.journal).Engine().Gate(w.Context(), id)
 		testenv.Must(w, err)
-		testenv.Must(w, s.RequestUndo(w.Context(), saga.UndoRequest{}))
+		_, err = w.journal.Undo(w.Context(), id, sagalog.UndoOptions{})
+		testenv.Must(w, err)
 		testenv.Must(w, mcp.Undo(w.Context(), s, p, preset, client))
-		return s.Report().Left
+		return s.UndoReport().Left
 	}
 }
 

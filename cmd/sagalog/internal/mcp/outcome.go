@@ -10,30 +10,25 @@ import (
 	"time"
 
 	"github.com/sagalog/sagalog/cmd/sagalog/internal/mcp/mcpwire"
+	"github.com/sagalog/sagalog/internal/engine"
+	"github.com/sagalog/sagalog/internal/policy"
 	"github.com/sagalog/sagalog/internal/saga"
 )
 
-// An ending is the server's last word on a call.
-type ending struct {
-	step    saga.Step
-	result  []byte
-	problem string
-}
-
-func endingOf(result mcpwire.Value, members mcpwire.Object, err error) *ending {
+func outcomeOf(result mcpwire.Value, members mcpwire.Object, err error) *saga.Outcome {
 	if err == nil {
 		err = mcpwire.ToolError(members)
 	}
 	if err == nil {
-		return &ending{step: saga.Done, result: result}
-	} else if _, failed := errors.AsType[mcpwire.Refusal](err); failed {
-		return &ending{saga.Failed, result, err.Error()}
+		return &saga.Outcome{Step: saga.Done, Result: result}
+	} else if _, failed := errors.AsType[policy.Failure](err); failed {
+		return &saga.Outcome{Step: saga.Failed, Result: result, Error: err.Error()}
 	}
-	return &ending{saga.Doubt, result, err.Error()}
+	return &saga.Outcome{Step: saga.Doubt, Result: result, Error: err.Error()}
 }
 
-// endingOfCall returns nil if the response is no outcome yet.
-func (p *proxy) endingOfCall(x *exchange, m *mcpwire.Message) *ending {
+// outcomeOfCall returns nil if the response is no outcome yet.
+func (p *proxy) outcomeOfCall(x *exchange, m *mcpwire.Message) *saga.Outcome {
 	result, err := mcpwire.ResultOf(m.Object)
 	members := result.Object()
 	var task string
@@ -47,46 +42,46 @@ func (p *proxy) endingOfCall(x *exchange, m *mcpwire.Message) *ending {
 		task = members.Get("task").Object().Get("taskId").Text()
 	}
 	if task == "" {
-		return endingOf(result, members, err)
+		return outcomeOf(result, members, err)
 	}
 	p.mu.Lock()
 	p.tasks[task] = x.call
 	p.mu.Unlock()
-	_, last := p.endingOfStatus(task, members)
+	_, last := p.outcomeOfStatus(task, members)
 	return last
 }
 
-// endingOfTask reads the response to a request about a task.
-func (p *proxy) endingOfTask(task, method string, response mcpwire.Object) (*call, *ending) {
+// outcomeOfTask reads the response to a request about a task.
+func (p *proxy) outcomeOfTask(task, method string, response mcpwire.Object) (*call, *saga.Outcome) {
 	result, err := mcpwire.ResultOf(response)
 	switch {
 	case method == "tasks/result" && err != nil:
 		// It may be the call's error, or say that the server has forgotten the task.
-		return p.endTask(task, &ending{step: saga.Doubt, problem: err.Error()})
+		return p.endTask(task, &saga.Outcome{Step: saga.Doubt, Error: err.Error()})
 	case method == "tasks/result":
-		return p.endTask(task, endingOf(result, result.Object(), nil))
+		return p.endTask(task, outcomeOf(result, result.Object(), nil))
 	case method == "tasks/get", method == "tasks/cancel":
-		return p.endingOfStatus(task, result.Object())
+		return p.outcomeOfStatus(task, result.Object())
 	}
 	return nil, nil
 }
 
-func (p *proxy) endingOfStatus(task string, status mcpwire.Object) (*call, *ending) {
+func (p *proxy) outcomeOfStatus(task string, status mcpwire.Object) (*call, *saga.Outcome) {
 	switch result := status.Get("result"); status.Get("status").Text() {
 	case "completed":
 		if result.Is("{") { // else tasks/result has it
-			return p.endTask(task, endingOf(result, result.Object(), nil))
+			return p.endTask(task, outcomeOf(result, result.Object(), nil))
 		}
 	case "failed":
 		problem := cmp.Or(status.Get("error").Object().Get("message").Text(), status.Get("statusMessage").Text(), "the task failed")
-		return p.endTask(task, &ending{step: saga.Failed, problem: problem})
+		return p.endTask(task, &saga.Outcome{Step: saga.Failed, Error: problem})
 	case "cancelled":
-		return p.endTask(task, &ending{step: saga.Doubt, problem: "the task was cancelled"})
+		return p.endTask(task, &saga.Outcome{Step: saga.Doubt, Error: "the task was cancelled"})
 	}
 	return nil, nil
 }
 
-func (p *proxy) endTask(task string, last *ending) (*call, *ending) {
+func (p *proxy) endTask(task string, last *saga.Outcome) (*call, *saga.Outcome) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	c := p.tasks[task]
@@ -139,8 +134,8 @@ func (a *admission) resume() *call {
 		a.unpark(q, c)
 	}
 	a.mu.Unlock()
-	if c != nil && c.judgement.Serial {
-		_ = a.takeTurn() // send sees the same
+	if c != nil && c.snapshot.Serial {
+		a.takeTurn()
 	}
 	return c
 }
@@ -155,19 +150,19 @@ func (p *proxy) forgetLater(c *call, forget func() bool) {
 		if waiting {
 			noReader := func() {}
 			p.work(noReader, func() {
-				p.end(c, &ending{step: saga.Doubt, problem: "the client did not go on with the call"}, noReader)
+				p.end(c, &saga.Outcome{Step: saga.Doubt, Error: "the client did not go on with the call"}, noReader)
 			})
 		}
 	})
 }
 
 // doubt records that the outcome is unknown, for now.
-func (p *proxy) doubt(c *call, why string) { p.record(c, &ending{step: saga.Doubt, problem: why}) }
+func (p *proxy) doubt(c *call, why string) { p.record(c, &saga.Outcome{Step: saga.Doubt, Error: why}) }
 
 // end records the outcome, with what the undo will compare.
-func (p *proxy) end(c *call, last *ending, stepAside func()) {
-	if c.judgement.Serial {
-		stepAside() // the reader of the server has the answers to the reads
+func (p *proxy) end(c *call, last *saga.Outcome, readNext func()) {
+	if c.snapshot.Serial {
+		readNext() // the answers to the snapshot's reads come through the same reader
 	}
 	p.record(c, last)
 	p.mu.Lock()
@@ -175,22 +170,16 @@ func (p *proxy) end(c *call, last *ending, stepAside func()) {
 	delete(p.open, c)
 }
 
-func (p *proxy) record(c *call, last *ending) {
+func (p *proxy) record(c *call, last *saga.Outcome) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if last.step == saga.Doubt && c.doubted {
-		return
-	}
-	c.doubted = last.step == saga.Doubt
-	j, o := c.judgement, saga.Outcome{Step: last.step}
-	if last.step == saga.Done && j.Request.Effect == saga.Undoable {
+	o := engine.Outcome{Attempt: c.attempt, Outcome: *last}
+	if last.Step == saga.Done && c.snapshot.Undoable {
 		ctx, cancel := context.WithTimeout(context.Background(), snapshotTimeout)
-		o.After = j.After(ctx, c.server, last.result)
+		o.After = c.snapshot.After(ctx, c.server, last.Result)
 		cancel()
 	}
-	o.Result, o.Redacted = j.Secrets.Hide(last.result)
-	o.Error = j.Secrets.Text(last.problem)
-	if _, _, err := c.view.End(context.Background(), c.attempt, &o); err != nil && !errors.Is(err, saga.ErrDecided) {
-		p.Say(fmt.Sprintf("the outcome of call %d of saga %q could not be recorded, so it stays in doubt: %v", c.attempt.Call, c.view.ID, err))
+	if _, err := c.view.Report(context.Background(), o); err != nil && !errors.Is(err, saga.ErrDecided) {
+		p.Say(fmt.Sprintf("the outcome of call %d of saga %q could not be recorded, so it stays in doubt: %v", c.attempt.Call, c.view.ID(), err))
 	}
 }

@@ -1,4 +1,4 @@
-// Package mcpproxy stands between an MCP client and a stdio server. It relays
+// Package mcp stands between an MCP client and a stdio server. It relays
 // their bytes, and takes each tool call through a policy and a saga on the way.
 package mcp
 
@@ -63,6 +63,7 @@ type proxy struct {
 // Run relays until the client or the server has gone, or ctx ends. It stops the
 // server, and returns its exit code.
 func Run(ctx context.Context, config Config, server *mcpwire.Server, in io.Reader, out io.Writer) (code int, _ error) {
+	config.Engine = config.Engine.With(config.Policy, nil)
 	p := &proxy{
 		Config: config, server: server, client: mcpwire.NewWriter(out), sagas: newSagas(config),
 		stopping: make(chan struct{}), progress: make(chan struct{}, 1),
@@ -121,14 +122,14 @@ func (p *proxy) toClient(line []byte) {
 	}
 }
 
-// patience is how long a reader waits for one message to be recorded and passed
+// orderTime is how long a reader waits for one message to be recorded and passed
 // on before it takes the next. So messages keep their order, and yet a slow
 // journal holds up only the calls.
-const patience = time.Second
+const orderTime = time.Second
 
 // work runs a job that writes to the journal, unless the proxy has ended. If the
-// job is slow, it steps aside for it.
-func (p *proxy) work(stepAside, job func()) {
+// job is slow, it lets the reader go on to the next message.
+func (p *proxy) work(readNext, job func()) {
 	p.mu.Lock()
 	if p.closed {
 		p.mu.Unlock()
@@ -137,7 +138,7 @@ func (p *proxy) work(stepAside, job func()) {
 	p.jobs.Add(1)
 	p.mu.Unlock()
 	defer p.jobs.Done()
-	defer time.AfterFunc(patience, stepAside).Stop()
+	defer time.AfterFunc(orderTime, readNext).Stop()
 	job()
 }
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/sagalog/sagalog/cmd/sagalog/internal/mcp/mcpwire"
+	"github.com/sagalog/sagalog/internal/saga"
 )
 
 // An exchange is a request of the client, until it is answered.
@@ -26,7 +27,7 @@ type exchange struct {
 	release func()
 }
 
-func (p *proxy) fromClient(line []byte, stepAside func()) {
+func (p *proxy) fromClient(line []byte, readNext func()) {
 	m, err := mcpwire.Parse(line)
 	if err != nil && len(bytes.Trim(line, " \t\r\n")) > 0 {
 		// A server that reads a stream of JSON could join it with the next line.
@@ -43,12 +44,12 @@ func (p *proxy) fromClient(line []byte, stepAside func()) {
 		p.refuseMessage(m, mcpwire.CodeInvalidRequest, err)
 	case request != nil:
 		done := p.needServer()
-		p.work(stepAside, func() { p.admit(x, line, stepAside, done) })
+		p.work(readNext, func() { p.admit(x, line, readNext, done) })
 	default:
 		_ = p.server.Send(line) // Run notices a server that has gone
 		switch m.Method {
 		case "notifications/cancelled":
-			p.cancelled(m.Get("params").Object().Get("requestId"), stepAside)
+			p.cancelled(m.Get("params").Object().Get("requestId"), readNext)
 		case "notifications/initialized":
 			p.mu.Lock()
 			p.ready, p.version = true, ""
@@ -85,7 +86,7 @@ func (p *proxy) expect(m *mcpwire.Message, request *toolRequest) (*exchange, err
 	return x, nil
 }
 
-func (p *proxy) cancelled(rawID mcpwire.Value, stepAside func()) {
+func (p *proxy) cancelled(rawID mcpwire.Value, readNext func()) {
 	id, ok := mcpwire.ParseID(rawID)
 	p.mu.Lock()
 	x := p.requests[id]
@@ -98,7 +99,7 @@ func (p *proxy) cancelled(rawID mcpwire.Value, stepAside func()) {
 	c, release := x.call, x.release
 	p.mu.Unlock()
 	if c != nil {
-		p.work(stepAside, func() {
+		p.work(readNext, func() {
 			defer release()
 			p.doubt(c, "the client cancelled the call")
 			p.forgetLater(c, func() bool { return p.forget(x) }) // the server may answer all the same
@@ -141,22 +142,22 @@ func (p *proxy) answered(m *mcpwire.Message) *exchange {
 	return x
 }
 
-func (p *proxy) fromServer(m *mcpwire.Message, stepAside func()) {
+func (p *proxy) fromServer(m *mcpwire.Message, readNext func()) {
 	var (
 		c    *call
-		last *ending
+		last *saga.Outcome
 	)
 	x, release := p.answered(m), func() {}
 	switch {
 	case x != nil && x.call != nil:
-		c, release, last = x.call, x.release, p.endingOfCall(x, m)
+		c, release, last = x.call, x.release, p.outcomeOfCall(x, m)
 	case x != nil && x.task != "":
-		c, last = p.endingOfTask(x.task, x.method, m.Object)
+		c, last = p.outcomeOfTask(x.task, x.method, m.Object)
 	case x != nil && x.method == "tools/list" && !x.paged:
 		p.checkPatterns(m.Get("result").Object())
 	case m.Method == "notifications/tasks" || m.Method == "notifications/tasks/status":
 		status := m.Get("params").Object()
-		c, last = p.endingOfStatus(status.Get("taskId").Text(), status)
+		c, last = p.outcomeOfStatus(status.Get("taskId").Text(), status)
 	}
 	if last == nil {
 		release()
@@ -164,8 +165,8 @@ func (p *proxy) fromServer(m *mcpwire.Message, stepAside func()) {
 		return
 	}
 	// The client learns of an outcome only once it is on disk.
-	p.work(stepAside, func() {
-		p.end(c, last, stepAside)
+	p.work(readNext, func() {
+		p.end(c, last, readNext)
 		release()
 		p.toClient(m.Line)
 	})

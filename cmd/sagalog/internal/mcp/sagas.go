@@ -18,7 +18,7 @@ import (
 
 // A view is a saga that this proxy records in.
 type view struct {
-	*engine.Saga
+	*engine.Gate
 	found int64    // its last seq when this proxy came to it
 	made  sync.Map // the seqs of this proxy's calls that have an undo
 }
@@ -39,20 +39,13 @@ func newSagas(config Config) *sagas {
 	return &sagas{Config: config, named: named}
 }
 
-func newView(s *engine.Saga) *view {
-	v := &view{Saga: s}
-	s.View(func(st *saga.State) { v.found = st.Seq })
-	return v
-}
+func newView(g *engine.Gate) *view { return &view{Gate: g, found: g.Progress().Seq} }
 
 // attach takes up the configured saga, if it exists, so that it can be undone
 // before any new call. What is wrong with it, the first call will say.
 func (s *sagas) attach(ctx context.Context) {
-	var mode saga.Mode
-	if found, err := s.Engine.Load(ctx, s.Saga); err == nil {
-		if found.View(func(st *saga.State) { mode = st.Start.Mode }); mode == saga.Proxy {
-			s.named.Add(s.Saga, newView(found))
-		}
+	if found, err := s.Engine.Gate(ctx, s.Saga); err == nil && found.Progress().Start.Mode == saga.Proxy {
+		s.named.Add(s.Saga, newView(found))
 	}
 }
 
@@ -80,7 +73,7 @@ func (s *sagas) get(ctx context.Context, asked string) (*view, error) {
 			return nil, err
 		}
 		s.own = v
-		s.Say("recording in saga " + v.ID)
+		s.Say("recording in saga " + v.ID())
 	}
 	return s.own, nil
 }
@@ -100,7 +93,7 @@ func (s *sagas) retire(v *view, asked string) bool {
 	defer s.mu.Unlock()
 	if s.own == v {
 		s.own = nil
-		s.named.Add(v.ID, v) // its undo may still have to be carried out
+		s.named.Add(v.ID(), v) // its undo may still have to be carried out
 	}
 	return s.Saga == "" && asked == ""
 }
@@ -109,7 +102,7 @@ func (s *sagas) retire(v *view, asked string) bool {
 func (s *sagas) known(id string) *view {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.own != nil && s.own.ID == id {
+	if s.own != nil && s.own.ID() == id {
 		return s.own
 	}
 	v, _ := s.named.Peek(id)
@@ -126,7 +119,7 @@ func (s *sagas) complete(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, journalTimeout)
 	defer cancel()
 	if err := s.own.Commit(ctx); err != nil && !errors.Is(err, saga.ErrEnded) {
-		return fmt.Errorf("complete saga %q: %w", s.own.ID, err)
+		return fmt.Errorf("complete saga %q: %w", s.own.ID(), err)
 	}
 	return nil
 }

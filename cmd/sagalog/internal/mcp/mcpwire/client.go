@@ -40,7 +40,7 @@ func Connect(ctx context.Context, command, env []string, stderr *os.File) (Clien
 	if err != nil {
 		return Client{}, err
 	}
-	go s.Listen(func(m *Message, stepAside func()) { //nolint:errcheck // each request then fails with ErrGone
+	go s.Listen(func(m *Message, readNext func()) { //nolint:errcheck // each request then fails with ErrGone
 		if m.ID == nil || m.Method == "" {
 			return
 		}
@@ -48,15 +48,15 @@ func Connect(ctx context.Context, command, env []string, stderr *os.File) (Clien
 		if m.Method == "ping" {
 			answer = Response(m.ID, "{}")
 		}
-		stepAside()
-		_ = s.Send(answer) // likewise
+		readNext()
+		_ = s.Send(answer) // if it fails, the server has gone
 	})
 	c := Client{Server: s}
 	limited, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	// The handshake comes first, since an old server may not answer anything else.
 	_, err = c.request(limited, "initialize", fmt.Sprintf(`"protocolVersion":%q,"capabilities":{},"clientInfo":%s`, lastWithHandshake, clientInfo))
-	if _, refused := errors.AsType[Refusal](err); refused {
+	if _, refused := errors.AsType[policy.Failure](err); refused {
 		c.Version = stateless
 		if _, second := c.request(limited, "server/discover"); second == nil {
 			err = nil
@@ -80,11 +80,6 @@ func (c Client) Close(ctx context.Context) int {
 	return code
 }
 
-// A Refusal is the message of a JSON-RPC error, or of a tool's.
-type Refusal string
-
-func (r Refusal) Error() string { return string(r) }
-
 func (c Client) request(ctx context.Context, method string, members ...string) (Value, error) {
 	if c.Version != "" {
 		members = append(members, fmt.Sprintf(`"_meta":{%q:%s,"io.modelcontextprotocol/clientInfo":%s,"io.modelcontextprotocol/clientCapabilities":{}}`,
@@ -97,7 +92,7 @@ func (c Client) request(ctx context.Context, method string, members ...string) (
 	return ResultOf(m.Object)
 }
 
-// ResultOf returns the result of a response, or its error as a Refusal.
+// ResultOf returns the result of a response, or its error as a policy.Failure.
 func ResultOf(response Object) (Value, error) {
 	result, failure := response.Get("result"), response.Get("error")
 	switch {
@@ -105,14 +100,14 @@ func ResultOf(response Object) (Value, error) {
 		return nil, errors.New("the server answered with both a result and an error")
 	case failure.Is("{"):
 		members := failure.Object()
-		return nil, Refusal(fmt.Sprintf("%s (error %s)", members.Get("message").Text(), members.Get("code")))
+		return nil, policy.Failure(fmt.Sprintf("%s (error %s)", members.Get("message").Text(), members.Get("code")))
 	case !result.Is("{"):
 		return nil, errors.New("the server answered with neither a result nor an error")
 	}
 	return result, nil
 }
 
-// ToolError returns a Refusal for the result of a tool that failed, and another
+// ToolError returns a policy.Failure for the result of a tool that failed, and another
 // error for a result that is not the tool's last word.
 func ToolError(result Object) error {
 	if kind := result.Get("resultType").Text(); kind != "" && kind != "complete" {
@@ -127,12 +122,12 @@ func ToolError(result Object) error {
 		}
 	}
 	if texts == nil {
-		return Refusal("the tool failed, and gave no text")
+		return policy.Failure("the tool failed, and gave no text")
 	}
-	return Refusal(strings.Join(texts, "\n"))
+	return policy.Failure(strings.Join(texts, "\n"))
 }
 
-// Call calls a tool, and returns its result. The error is a Refusal if the call
+// Call calls a tool, and returns its result. The error is a policy.Failure if the call
 // is known to have failed.
 func (c Client) Call(ctx context.Context, tool string, args []byte) ([]byte, error) {
 	result, err := c.request(ctx, "tools/call", `"name":`+string(Quote(tool)), `"arguments":`+string(args))

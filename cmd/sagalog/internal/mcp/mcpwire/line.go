@@ -53,10 +53,10 @@ func (r *Reader) Line() ([]byte, error) {
 }
 
 // Each hands line after line to handle, and returns the error that ends them.
-// A handler that is about to wait calls stepAside, from any goroutine and as often
+// A handler that is about to wait calls readNext, from any goroutine and as often
 // as it likes, and the next line is then handled beside it. One that does not
 // costs no change of goroutine.
-func (r *Reader) Each(handle func(line []byte, stepAside func())) error {
+func (r *Reader) Each(handle func(line []byte, readNext func())) error {
 	ended := make(chan error)
 	var read func()
 	read = func() {

@@ -57,21 +57,21 @@ func Start(command, env []string, stderr *os.File) (*Server, error) {
 		s.code = exitCode(cmd.ProcessState)
 		s.family.end()
 		close(s.exited)
-		_ = stdout.SetReadDeadline(time.Now().Add(lastWords)) // see output.Read
+		_ = stdout.SetReadDeadline(time.Now().Add(silenceLimit)) // see output.Read
 	}()
 	return s, nil
 }
 
-// lastWords is how long the output may stay silent and open once the server has
+// silenceLimit is how long the output may stay silent and open once the server has
 // exited, as it does if a daemon has inherited it.
-const lastWords = time.Second
+const silenceLimit = time.Second
 
 type output struct{ *Server }
 
 func (o output) Read(b []byte) (int, error) {
 	select {
 	case <-o.exited:
-		_ = o.stdout.SetReadDeadline(time.Now().Add(lastWords)) // Windows has none, and no process escapes there
+		_ = o.stdout.SetReadDeadline(time.Now().Add(silenceLimit)) // Windows has none, and no process escapes there
 	default:
 	}
 	return o.stdout.Read(b)
@@ -79,13 +79,13 @@ func (o output) Read(b []byte) (int, error) {
 
 // Listen hands each line of the server to handle, as [Reader.Each] does, but for
 // the answers to Request. It returns when the output ends.
-func (s *Server) Listen(handle func(m *Message, stepAside func())) error {
+func (s *Server) Listen(handle func(m *Message, readNext func())) error {
 	defer s.stdout.Close()
 	defer close(s.gone)
-	err := NewReader(output{s}).Each(func(line []byte, stepAside func()) {
+	err := NewReader(output{s}).Each(func(line []byte, readNext func()) {
 		m, _ := Parse(line) // a line that is not JSON has no members
 		if id := m.ID.Text(); !m.IsResponse() || !strings.HasPrefix(id, s.prefix) {
-			handle(m, stepAside)
+			handle(m, readNext)
 		} else if answer, ok := s.waiting.LoadAndDelete(id); ok {
 			answer.(chan *Message) <- m
 		}

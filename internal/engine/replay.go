@@ -1,4 +1,4 @@
-package runner
+package engine
 
 import (
 	"context"
@@ -11,17 +11,19 @@ import (
 	"github.com/sagalog/sagalog/internal/saga"
 )
 
-// patience is how long an effect waits for the other goroutines of a body to
+// catchUpTime is how long an effect waits for the other goroutines of a body to
 // make their next recorded call, before the body counts as diverged.
-const patience = 2 * time.Second
+const catchUpTime = 2 * time.Second
 
-var errLostRace = errors.New("another process is running it")
+// What stops a body, without anything being undone.
+var (
+	ErrOvertaken = errors.New("another process is running it")
+	ErrDiverged  = errors.New("the body no longer makes its recorded calls")
+)
 
 // A replay matches the calls of a body with those that were recorded when it
-// was started. It is the engine's guard for that body.
+// was started. A nil replay allows everything.
 type replay struct {
-	halted chan struct{} // closed when the saga is suspended
-
 	mu        sync.Mutex
 	calls     []saga.Call
 	byKey     map[string]int
@@ -34,7 +36,10 @@ type replay struct {
 }
 
 func newReplay(st *saga.State) *replay {
-	r := &replay{halted: make(chan struct{}), known: st.CallCount()}
+	if !st.Start.Mode.Has(saga.Replays) {
+		return nil
+	}
+	r := &replay{known: st.CallCount()}
 	if r.known == 0 {
 		return r
 	}
@@ -50,11 +55,10 @@ func newReplay(st *saga.State) *replay {
 	return r
 }
 
-func (r *replay) Opened() { r.known++ }
-
-func (r *replay) Allow(st *saga.State) error {
-	if st.CallCount() != r.known {
-		return errLostRace
+// allow refuses a call once another process has opened one.
+func (r *replay) allow(st *saga.State) error {
+	if r != nil && st.CallCount() != r.known {
+		return ErrOvertaken
 	}
 	return nil
 }
@@ -62,28 +66,40 @@ func (r *replay) Allow(st *saga.State) error {
 // allowAbort keeps a run that has fallen behind from undoing the work of the
 // one that is ahead.
 func (r *replay) allowAbort(st *saga.State) error {
-	if st.Completed {
-		return errLostRace
+	if r != nil && st.Completed {
+		return ErrOvertaken
 	}
-	return r.Allow(st)
+	return r.allow(st)
+}
+
+// Recall finds the recorded call that a body makes again, under the tool's name or a
+// former one, and sets q.Call. The answer has a verdict only if that call has ended.
+// Otherwise CatchUp and Ask follow.
+func (g *Gate) Recall(ctx context.Context, q *Question, formerly []string) (Answer, error) {
+	if len(g.replay.calls) == 0 {
+		return Answer{}, nil
+	}
+	c, err := g.replay.claim(append([]string{q.Tool}, formerly...), g.request(q))
+	q.Call = c.Seq
+	if !c.Over() {
+		return Answer{Seq: c.Seq, Step: c.Run.Step}, err
+	}
+	return g.withOutcome(ctx, g.answer(c.Run.Step.Verdict(), &c, false), c.Run.Outcome)
 }
 
 // claim returns the recorded call that a request repeats, or a zero one.
-func (r *replay) claim(t *Tool, request *saga.Request) (saga.Call, error) {
-	if len(r.calls) == 0 {
-		return saga.Call{}, nil
-	}
+func (r *replay) claim(names []string, request *saga.Request) (saga.Call, error) {
 	digest := saga.Digest(request.Input, request.HMAC)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	i, found := r.byKey[request.Key]
 	if found {
-		if c := r.calls[i]; c.Digest != digest || !slices.Contains(t.Names(), c.Tool) {
+		if c := r.calls[i]; c.Digest != digest || !slices.Contains(names, c.Tool) {
 			return saga.Call{}, fmt.Errorf("%w: key %q is call %d, of %q with another input or tool", ErrDiverged, c.Key, c.Seq, c.Tool)
 		}
 	} else if request.Key == "" {
 		var earliest saga.Identity
-		for _, name := range t.Names() {
+		for _, name := range names {
 			id := saga.Identity{Tool: name, Digest: digest}
 			if next := r.unclaimed[id]; len(next) > 0 && (!found || next[0] < i) {
 				i, found, earliest = next[0], true, id
@@ -109,6 +125,9 @@ func (r *replay) claim(t *Tool, request *saga.Request) (saga.Call, error) {
 
 // missing names the earliest recorded call that the body has not made, if any.
 func (r *replay) missing() error {
+	if r == nil {
+		return nil
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.first == len(r.calls) {
@@ -118,9 +137,10 @@ func (r *replay) missing() error {
 	return fmt.Errorf("%w: it has not called %q with the input of entry %d; is there a time or a random value in that input?", ErrDiverged, c.Tool, c.Seq)
 }
 
-// catchUp waits until the body has made each recorded call before the one at
-// seq, or all of them for 0. It also returns, with nil, on a suspension.
-func (r *replay) catchUp(ctx context.Context, seq int64) error {
+// CatchUp waits until the body has made each recorded call before the one at seq, or
+// all of them for 0. For 0 it also returns, with nil, once suspended is closed.
+func (g *Gate) CatchUp(ctx context.Context, seq int64, suspended <-chan struct{}) error {
+	r := g.replay
 	for {
 		r.mu.Lock()
 		if r.first == len(r.calls) || seq != 0 && r.calls[r.first].Seq > seq {
@@ -134,19 +154,19 @@ func (r *replay) catchUp(ctx context.Context, seq int64) error {
 		r.mu.Unlock()
 		select {
 		case <-progress:
-		case <-r.halted:
+		case <-suspended:
 			if seq == 0 {
 				return nil
 			}
 			// An approved call may still run, but only once the body has caught up.
 			select {
 			case <-progress:
-			case <-time.After(patience / 20):
+			case <-time.After(catchUpTime / 20):
 				return r.missing()
 			}
 		case <-ctx.Done():
 			return context.Cause(ctx)
-		case <-time.After(patience):
+		case <-time.After(catchUpTime):
 			return r.missing()
 		}
 	}

@@ -1,0 +1,168 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/sagalog/sagalog/chain"
+	"github.com/sagalog/sagalog/internal/redact"
+	"github.com/sagalog/sagalog/internal/saga"
+)
+
+// A Question asks to make a call. Its request holds the true values, and only what the
+// caller declares. Once it has been asked, the gate has set Call, and its Tool and its
+// Input must not change.
+type Question struct {
+	saga.Request
+
+	// A question is judged and redacted once, however often it is asked.
+	ruling  Ruling
+	secrets *redact.Call
+	hidden  saga.Request
+}
+
+// An Answer tells a caller what to do about a call or an undo.
+type Answer struct {
+	Verdict        saga.Verdict `json:"verdict"`
+	Seq            int64        `json:"seq"` // of the call; 0 for a new call that is Clear
+	Tool           string       `json:"toolName,omitempty"`
+	Step           saga.Step    `json:"step,omitempty"`
+	Attempt        int          `json:"attempt,omitempty"` // how many have begun
+	IdempotencyKey string       `json:"idempotencyKey,omitempty"`
+	Deadline       time.Time    `json:"deadline,omitzero"`
+	Expires        time.Time    `json:"expiresAt,omitzero"`
+	By             string       `json:"by,omitempty"` // who approved or rejected the call
+	Reason         string       `json:"reason,omitempty"`
+	Resolved       bool         `json:"-"` // a person gave the outcome
+
+	// Recorded has the outcome of a call that has ended and, with Go for an undo, all
+	// that is known of its call.
+	Recorded `json:"-"`
+}
+
+// request applies the policy and redaction to a question.
+func (g *Gate) request(q *Question) *saga.Request {
+	if q.secrets == nil {
+		q.ruling, q.secrets = g.engine.policy.Judge(q.Tool, q.Input), g.engine.secrets(q.Tool)
+		q.hidden.Input, q.hidden.Redacted, q.hidden.HMAC = q.secrets.Input(q.Input)
+	}
+	r, ruling := q.Request, &q.ruling
+	r.Input, r.Redacted, r.HMAC, r.Policy = q.hidden.Input, q.hidden.Redacted, q.hidden.HMAC, ruling.Policy
+	r.Timeout, r.Approval = cmp.Or(ruling.Timeout, q.Timeout), cmp.Or(ruling.Approval, q.Approval)
+	if ruling.ReadOnly {
+		r.Effect = saga.ReadOnly
+	} else if r.Effect == saga.ReadOnly && ruling.Approval != 0 {
+		r.Effect = saga.Permanent // or the caller's word would let it run again and again under one approval
+	}
+	if q.Before != nil {
+		var names []string
+		r.Before, names = q.secrets.Hide(q.Before)
+		r.Redacted = union(r.Redacted, names)
+	}
+	g.remember(q.secrets, 0)
+	r.Refusal, r.Note = g.Hide(q.Tool, cmp.Or(ruling.Refusal, q.Refusal)), g.Hide(q.Tool, cmp.Or(q.Note, ruling.Note))
+	return &r
+}
+
+// Ask asks to make a call. The tool may run only on the verdict Go, and Report must
+// then follow. A new call costs one append and no read.
+func (g *Gate) Ask(ctx context.Context, q *Question) (Answer, error) {
+	if err := g.engine.evidence.Known(g.id); err != nil {
+		return Answer{}, err
+	}
+	a, outcome, err := g.open(ctx, g.request(q))
+	if err != nil {
+		return a, err
+	}
+	q.Call = a.Seq
+	if a.Verdict == saga.Go {
+		g.remember(q.secrets, a.Seq)
+	}
+	return g.withOutcome(ctx, a, outcome)
+}
+
+// open also returns the seq of the call's outcome.
+func (g *Gate) open(ctx context.Context, r *saga.Request) (_ Answer, outcome int64, _ error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	var (
+		verdict saga.Verdict
+		seq     int64
+		isNew   bool
+	)
+	decide := func(st *saga.State, now time.Time) (entries []chain.Entry, err error) {
+		verdict, seq, entries, err = st.Open(now, r)
+		isNew = seq > st.Seq
+		// Being overtaken outranks any other error, which may be the other process's doing.
+		return entries, cmp.Or(g.replay.allow(st), err)
+	}
+	// Clear allows nothing, so it needs no fresh read.
+	if r.Peek != saga.NoPeek {
+		if _, err := decide(&g.state, g.engine.Now()); err != nil {
+			verdict = ""
+		}
+	}
+	if verdict != saga.Clear {
+		if err := g.doLocked(ctx, decide); err != nil {
+			return Answer{}, 0, err
+		}
+	}
+	if isNew && g.replay != nil {
+		g.replay.known++
+	}
+	c, _ := g.state.Call(seq)
+	return g.answer(verdict, &c, false), c.Run.Outcome, nil
+}
+
+// answer words a verdict on a call or on its undo. For Go, the view must be locked.
+func (g *Gate) answer(verdict saga.Verdict, c *saga.Call, undo bool) Answer {
+	runs := c.Attempts(undo)
+	a := Answer{Verdict: verdict, Seq: c.Seq, Tool: c.Tool, Step: runs.Step, Attempt: runs.Count, Resolved: runs.Resolved}
+	if !undo {
+		a.By, a.Reason = c.Decision.By, c.Decision.Reason
+	}
+	switch verdict {
+	case saga.Go:
+		// The hash of the opening entry covers the journal's id, the saga and the call.
+		hash := g.hashes[c.Seq-1]
+		a.Deadline, a.IdempotencyKey = runs.Deadline, hash[:32]
+		if undo {
+			a.IdempotencyKey = hash[32:]
+		}
+	case saga.Busy:
+		a.Deadline = runs.Deadline
+	case saga.Wait:
+		a.Expires = c.Expires
+	case saga.InDoubt:
+		a.Step, a.Error = saga.Doubt, runs.Error // also if it is only past its deadline
+	default:
+		a.Error = runs.Error
+	}
+	return a
+}
+
+// withOutcome adds the entry at seq to the answer for a call that has ended.
+func (g *Gate) withOutcome(ctx context.Context, a Answer, seq int64) (_ Answer, err error) {
+	if a.Step == saga.Done || a.Step == saga.Failed || a.Step == saga.Refused {
+		a.Recorded, err = g.outcome(context.WithoutCancel(ctx), seq)
+	}
+	return a, err
+}
+
+// Wait is Ask for a question whose verdict was Wait. It first waits up to limit for a
+// decision. If ctx ends meanwhile, the verdict is Wait again.
+func (g *Gate) Wait(ctx context.Context, q *Question, limit time.Duration) (Answer, error) {
+	err := g.await(ctx, limit, func(st *saga.State) bool {
+		c, _ := st.Call(q.Call)
+		return c.Run.Step != saga.Waiting || !g.engine.Now().Before(c.Expires)
+	})
+	if Untrusted(err) {
+		return Answer{}, err
+	} else if ctx.Err() != nil {
+		c := g.call(q.Call)
+		c.Run.Step = saga.Waiting // a decision that has come just now is kept for the next question
+		return g.answer(saga.Wait, &c, false), nil
+	}
+	return g.Ask(ctx, q)
+}

@@ -1,0 +1,159 @@
+package engine
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/sagalog/sagalog/chain"
+	"github.com/sagalog/sagalog/internal/redact"
+	"github.com/sagalog/sagalog/internal/saga"
+)
+
+// A Gate is the door to one saga for whoever runs its tools. It owns the identity of
+// a call, the policy, redaction and waiting, and it takes and gives plain data. It is
+// safe for concurrent use, and may be kept for long.
+type Gate struct {
+	*view
+	replay  *replay // nil unless the saga has a body
+	undoing sync.Mutex
+
+	secretsMu sync.Mutex
+	inInputs  map[int64]*redact.Call // the secrets of the calls under way
+	seen      redact.Call            // each secret that has passed this gate
+}
+
+func newGate(v *view) *Gate {
+	return &Gate{view: v, replay: look(v, newReplay), inInputs: map[int64]*redact.Call{}}
+}
+
+// Begin starts a saga, or returns the gate of the one that was started under this id
+// in the same way: with the same mode, workflow, owner and input. created tells which.
+// A new saga costs one append and no read.
+func (e *Engine) Begin(ctx context.Context, id string, start saga.Start, input []byte) (_ *Gate, created bool, err error) {
+	if e.SetUp != nil {
+		return nil, false, e.SetUp
+	}
+	if _, names := e.secrets(start.Workflow).Hide(input); names != nil {
+		return nil, false, fmt.Errorf("the input of workflow %q holds the secret %q, without which no worker could resume it; let the body look the secret up",
+			start.Workflow, names[0])
+	}
+	if start.Journal, err = e.JournalID(ctx); err != nil {
+		return nil, false, err
+	}
+	v := &view{id: id, engine: e}
+	err = v.do(ctx, func(st *saga.State, _ time.Time) ([]chain.Entry, error) {
+		created = st.Seq == 0
+		if !created {
+			return nil, sameStart(id, st.Start, start)
+		}
+		return []chain.Entry{saga.Begin(start, input)}, nil
+	})
+	if err == nil && !created && start.Workflow != "" {
+		var first chain.Entry
+		if first, err = v.entry(ctx, 1); err == nil && !bytes.Equal(first.Input, input) {
+			err = fmt.Errorf("%w: %q was begun with another input", ErrOtherKind, id)
+		}
+	}
+	if err == nil {
+		err = v.expire(ctx)
+	}
+	if err != nil {
+		return nil, false, err
+	}
+	return newGate(v), created, nil
+}
+
+func sameStart(id string, was, start saga.Start) error {
+	switch {
+	case was.Mode != start.Mode:
+		return fmt.Errorf("%w: %q was begun as a %s saga", ErrOtherKind, id, was.Mode)
+	case was.Workflow != start.Workflow:
+		return fmt.Errorf("%w: %q runs workflow %q", ErrOtherKind, id, was.Workflow)
+	case was.Owner != start.Owner:
+		return fmt.Errorf("%w: another caller began %q", ErrOtherKind, id)
+	}
+	return nil
+}
+
+// Gate returns the gate of a saga that has begun.
+func (e *Engine) Gate(ctx context.Context, id string) (*Gate, error) {
+	v, err := e.load(ctx, id)
+	if err = cmp.Or(e.SetUp, err); err != nil {
+		return nil, err
+	}
+	return newGate(v), nil
+}
+
+// ID returns the id of the saga.
+func (g *Gate) ID() string { return g.id }
+
+// Progress says how far the saga had got when this gate last read or wrote it.
+func (g *Gate) Progress() saga.Progress {
+	return look(g.view, func(st *saga.State) saga.Progress { return st.Progress })
+}
+
+// Status is like Progress. It costs the same however long the saga is.
+func (g *Gate) Status() saga.Status {
+	return look(g.view, func(st *saga.State) saga.Status { return st.Status(g.engine.Now()) })
+}
+
+// Input reads the input of a workflow.
+func (g *Gate) Input(ctx context.Context) ([]byte, error) {
+	first, err := g.entry(ctx, 1)
+	return first.Input, err
+}
+
+// Commit completes the saga.
+func (g *Gate) Commit(ctx context.Context) error {
+	if err := cmp.Or(g.replay.missing(), g.expire(ctx)); err != nil {
+		return err
+	}
+	return g.do(ctx, func(st *saga.State, _ time.Time) ([]chain.Entry, error) { return st.Commit() })
+}
+
+// Abort asks for the saga to be undone, and undoes nothing by itself. It refuses a
+// completed saga.
+func (g *Gate) Abort(ctx context.Context, by, reason string) error {
+	if err := g.expire(ctx); err != nil {
+		return err
+	}
+	reason = g.Hide("", reason)
+	return g.do(ctx, func(st *saga.State, _ time.Time) ([]chain.Entry, error) {
+		if err := g.replay.allowAbort(st); err != nil {
+			return nil, err
+		}
+		return st.Abort(by, reason)
+	})
+}
+
+// Hide returns a message about a tool, or with "" about the saga, without any secret
+// that has passed this gate.
+func (g *Gate) Hide(tool, message string) string {
+	if message == "" {
+		return ""
+	}
+	secrets := g.engine.secrets(tool)
+	g.secretsMu.Lock()
+	secrets.Adopt(&g.seen)
+	g.secretsMu.Unlock()
+	return secrets.Text(message)
+}
+
+// remember notes the secrets that have been found. With the seq of a call under way,
+// it keeps them for that call's result.
+func (g *Gate) remember(secrets *redact.Call, call int64) {
+	if !secrets.HasValues() {
+		return
+	}
+	g.secretsMu.Lock()
+	defer g.secretsMu.Unlock()
+	g.seen.Adopt(secrets)
+	if call != 0 {
+		g.inInputs[call] = new(redact.Call)
+		g.inInputs[call].Adopt(secrets)
+	}
+}

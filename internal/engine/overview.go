@@ -1,0 +1,59 @@
+package engine
+
+import (
+	"context"
+	"time"
+
+	"github.com/sagalog/sagalog/chain"
+	"github.com/sagalog/sagalog/internal/saga"
+	"github.com/sagalog/sagalog/internal/store"
+	"github.com/sagalog/sagalog/internal/store/scan"
+)
+
+// An Overview is what the entries of any saga add up to, also one that is damaged or
+// only recorded.
+type Overview struct {
+	Status         saga.Status
+	Entries        int64
+	Began, Updated time.Time
+	Flags          map[int64]saga.Flag
+	Finding        *chain.Finding // the first break in the chain
+	Illegal        error          // why the entries cannot be followed
+}
+
+// Read checks the chain of a saga, which may have no entries. It shows visit, unless
+// that is nil, each entry with its meaning and with the first break so far. visit must
+// not keep the entry.
+func (r Review) Read(ctx context.Context, id string, visit func(*chain.Entry, saga.Line, *chain.Finding)) (o Overview, _ error) {
+	if !PossibleID(id) {
+		return o, UnknownSaga(id)
+	}
+	var (
+		head     chain.Head
+		timeline saga.Timeline
+	)
+	for row, err := range r.engine.Store.Scan(ctx, store.Range{Saga: id}) {
+		if err != nil {
+			return o, err
+		}
+		if o.Finding == nil {
+			o.Finding = scan.Row(&head, row)
+		}
+		if o.Entries == 0 {
+			o.Began = row.Time
+		}
+		o.Entries, o.Updated = o.Entries+1, row.Time
+		line := timeline.Add(&row.Entry)
+		if visit != nil {
+			visit(&row.Entry, line, o.Finding)
+		}
+	}
+	journalID, err := r.engine.JournalID(ctx)
+	now := r.engine.Now()
+	o.Status, o.Flags, o.Illegal = timeline.Status(journalID, now), timeline.Flags(now), timeline.Err()
+	if o.Finding != nil {
+		o.Status = saga.StatusDamaged
+		r.engine.evidence.Note(o.Finding)
+	}
+	return o, err
+}

@@ -1,0 +1,148 @@
+package engine
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/sagalog/sagalog/chain"
+	"github.com/sagalog/sagalog/internal/saga"
+)
+
+// A Review is the door for people: they inspect sagas, decide on requests, resolve
+// doubts and ask for undos. It takes and gives plain data.
+type Review struct{ engine *Engine }
+
+// Review returns the door for people.
+func (e *Engine) Review() Review { return Review{e} }
+
+// A Summary is what a person is told of one saga.
+type Summary struct {
+	saga.Progress
+	saga.Report
+	Calls   []saga.Call // with their steps as they are now
+	Needs   []saga.Need // that hold now
+	CanUndo bool        // asking for an undo would change something
+
+	view *view
+}
+
+func (v *view) summary() *Summary {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	st, now := &v.state, v.engine.Now()
+	request, _ := st.RequestUndo(saga.UndoRequest{}) // an undo of all has no error
+	s := &Summary{Progress: st.Progress, Report: st.Report(now), CanUndo: request != nil, view: v}
+	for c := range st.Calls() {
+		c.Run.Step, c.Undo.Step = c.Run.StepAt(now), c.Undo.StepAt(now)
+		s.Calls = append(s.Calls, c)
+	}
+	s.Needs = slices.DeleteFunc(st.Needs(), func(n saga.Need) bool { return !n.Holds(now) })
+	return s
+}
+
+// Call returns the call that the entry at seq opened, or a zero one.
+func (s *Summary) Call(seq int64) saga.Call { return s.view.call(seq) }
+
+// Recorded reads the input and the outcome of a call.
+func (s *Summary) Recorded(ctx context.Context, seq int64) (Recorded, error) {
+	return s.view.recorded(ctx, s.Call(seq))
+}
+
+// Inspect reads a saga that this journal runs.
+func (r Review) Inspect(ctx context.Context, id string) (*Summary, error) {
+	return r.act(ctx, id, func(*view) error { return nil })
+}
+
+// act reads a saga, lets do act on it, and returns it as it then stands. A chain that
+// was cut or computed anew passes its own check, so it is held against the evidence too.
+func (r Review) act(ctx context.Context, id string, do func(*view) error) (*Summary, error) {
+	if err := r.engine.evidence.Check(ctx, id); err != nil {
+		return nil, err
+	}
+	v, err := r.engine.load(ctx, id)
+	if err == nil {
+		err = do(v)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return v.summary(), nil
+}
+
+// A Decision is a person's answer to a request for approval.
+type Decision struct {
+	Approve    bool
+	By, Reason string
+	InputHash  string // if set, of the input that the person saw
+}
+
+// ErrOtherInput means that a decision is for another input than its call has.
+var ErrOtherInput = errors.New("the call has another input than the one that was decided on")
+
+// Decide approves or rejects the request at seq. Of two decisions that race, the
+// second gets saga.ErrDecided.
+func (r Review) Decide(ctx context.Context, id string, seq int64, d Decision) (*Summary, error) {
+	return r.act(ctx, id, func(v *view) error {
+		if d.InputHash != "" {
+			if opening, err := v.entry(ctx, seq); err != nil || InputHash(opening.Input) != d.InputHash {
+				return cmp.Or(err, fmt.Errorf("entry %d: %w", seq, ErrOtherInput))
+			}
+		}
+		return v.do(ctx, func(st *saga.State, now time.Time) ([]chain.Entry, error) {
+			return st.Decide(now, seq, d.Approve, d.By, d.Reason)
+		})
+	})
+}
+
+// Resolve records a person's answer for a call or an undo, without the secrets in its result.
+func (r Review) Resolve(ctx context.Context, id string, seq int64, answer saga.Resolution) (*Summary, error) {
+	return r.act(ctx, id, func(v *view) error {
+		about, err := v.entry(ctx, seq)
+		if err = cmp.Or(r.engine.SetUp, err); err != nil {
+			return err
+		}
+		if trimmed := bytes.TrimSpace(answer.Result); trimmed != nil { // an empty result is refused, and must not pass for none
+			answer.Result, answer.Redacted = r.engine.secrets(about.ToolName).Hide(trimmed)
+		}
+		return v.do(ctx, func(st *saga.State, now time.Time) ([]chain.Entry, error) { return st.Resolve(now, seq, &answer) })
+	})
+}
+
+// Commit completes a saga without a body, in a person's name.
+func (r Review) Commit(ctx context.Context, id, by, reason string) (*Summary, error) {
+	return r.act(ctx, id, func(v *view) error {
+		return v.do(ctx, func(st *saga.State, _ time.Time) ([]chain.Entry, error) { return st.CommitBy(by, reason) })
+	})
+}
+
+// PreviewUndo is Inspect, with the report as it would be just after the request.
+func (r Review) PreviewUndo(ctx context.Context, id string, request saga.UndoRequest) (*Summary, error) {
+	s, err := r.Inspect(ctx, id)
+	if err == nil {
+		s.Report, err = s.view.state.Preview(r.engine.Now(), request)
+	}
+	return s, err
+}
+
+// RequestUndo aborts a saga, also a completed one. It can also ask for part of a saga
+// to be undone, or for what was left to be tried again. It undoes nothing by itself.
+func (r Review) RequestUndo(ctx context.Context, id string, request saga.UndoRequest) (*Summary, error) {
+	return r.act(ctx, id, func(v *view) error {
+		return v.do(ctx, func(st *saga.State, _ time.Time) ([]chain.Entry, error) { return st.RequestUndo(request) })
+	})
+}
+
+// AwaitUndo is Inspect, once no undo is pending, limit has passed or ctx has ended.
+func (r Review) AwaitUndo(ctx context.Context, id string, limit time.Duration) (*Summary, error) {
+	return r.act(context.WithoutCancel(ctx), id, func(v *view) error {
+		if err := v.await(ctx, limit, func(st *saga.State) bool { return !st.Report(r.engine.Now()).Pending() }); Untrusted(err) {
+			return err
+		}
+		return nil
+	})
+}

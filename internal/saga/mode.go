@@ -1,0 +1,55 @@
+package saga
+
+import "slices"
+
+// A Mode says which way in drives a saga.
+type Mode string
+
+// The modes.
+const (
+	Function Mode = "function" // a Go function
+	Workflow Mode = "workflow" // a Go function with a name and a recorded input
+	Loop     Mode = "loop"     // an agent loop in a Go program
+	Remote   Mode = "remote"   // an agent loop over HTTP
+	Proxy    Mode = "proxy"    // an MCP client, through the proxy
+)
+
+// A Trait is one way in which the modes differ. It lists the modes that have it.
+type Trait []Mode
+
+// Has reports whether m has the trait.
+func (m Mode) Has(t Trait) bool { return slices.Contains(t, m) }
+
+var knownModes = Trait{Function, Workflow, Loop, Remote, Proxy}
+
+// The table of modes. All that is not in it is the same for every way in.
+var (
+	// Replays means that going on with the saga runs its body again, and that the
+	// recorded calls return their outcomes. Only Go code is repeatable: a model
+	// would not make the same calls twice.
+	Replays = Trait{Function, Workflow}
+
+	// Resumes means that a worker goes on with the saga, so the end of a context
+	// only suspends it. That takes a recorded name and input.
+	Resumes = Trait{Workflow}
+
+	// RejectionAborts means that a rejected or expired request undoes the saga. The
+	// saga of a proxy is a whole conversation, and no task that could fail.
+	RejectionAborts = Trait{Function, Workflow, Loop, Remote}
+
+	// Retries means that a call can have several attempts, under one idempotency key.
+	// MCP has no such key, so there each repeat is a call of its own.
+	Retries = Trait{Function, Workflow, Loop, Remote}
+
+	// CommitsUnfinished means that the saga can complete while calls wait or are in
+	// doubt. An MCP client leaves when it likes, and cannot be told to stay.
+	CommitsUnfinished = Trait{Proxy}
+
+	// WorkerUndoes means that a worker looks for the saga when an undo is asked for.
+	// Nothing can call an agent over HTTP, so it polls for its undos.
+	WorkerUndoes = Trait{Function, Workflow, Loop, Proxy}
+
+	// HasGoTools means that a Go program may undo the calls. A tool of another way in
+	// is another tool, even if it has the same name.
+	HasGoTools = Trait{Function, Workflow, Loop}
+)

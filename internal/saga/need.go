@@ -1,0 +1,93 @@
+package saga
+
+import (
+	"time"
+)
+
+// A NeedKind says why a call needs a person.
+type NeedKind string
+
+// The kinds.
+const (
+	NeedApproval NeedKind = "approval"
+	CallInDoubt  NeedKind = "call in doubt"
+	UndoInDoubt  NeedKind = "undo in doubt"
+	UndoFailed   NeedKind = "undo failed"
+	NoUndo       NeedKind = "no undo" // an undo has left it behind
+)
+
+// A Need is one thing that only a person can settle.
+type Need struct {
+	Kind   NeedKind
+	Call   int64
+	Tool   string
+	Entry  int64 // the entry that gave rise to it; another attempt is another need
+	Detail string
+	Since  time.Time // for an attempt under way, its deadline
+	Until  time.Time // when a request for approval lapses
+}
+
+// Holds reports whether a person is needed at now.
+func (n Need) Holds(now time.Time) bool {
+	if n.Kind == NeedApproval {
+		return now.Before(n.Until)
+	}
+	return !n.Since.After(now)
+}
+
+// Needs returns what needs a person, and what will if no entry is added, in the
+// order of the calls.
+func (s *State) Needs() (needs []Need) {
+	calls := s.calls
+	if s.standing == 0 {
+		calls = s.activeCalls()
+	}
+	firstExpiry := s.firstExpiry()
+	for _, c := range calls {
+		need := Need{Call: c.Seq, Tool: c.Tool}
+		doubt := func(kind NeedKind, a *Attempts) {
+			need.Kind, need.Entry, need.Since, need.Detail = kind, a.Seq, a.Ended, a.Error
+			if a.Step == Running {
+				need.Since, need.Detail = a.Deadline, noOutcome
+			}
+		}
+		switch {
+		case c.Run.Step == Waiting:
+			need.Kind, need.Entry, need.Since, need.Until = NeedApproval, c.Seq, c.Opened, c.Expires
+			if s.Start.Mode.Has(RejectionAborts) {
+				need.Until = firstExpiry // which aborts the saga, and withdraws this request
+			}
+		case c.unsettled():
+			doubt(CallInDoubt, &c.Run)
+		case c.Undo.Step == Running, c.Undo.Step == Doubt:
+			doubt(UndoInDoubt, &c.Undo)
+		case c.Undo.Step == Failed:
+			need.Kind, need.Entry, need.Since, need.Detail = UndoFailed, c.Undo.Outcome, c.Undo.Ended, c.Undo.Error
+		case c.stands() && !c.undoPending():
+			need.Kind, need.Entry, need.Since, need.Detail = NoUndo, c.Seq, c.Run.Ended, c.whyNoUndo()
+		default:
+			continue
+		}
+		needs = append(needs, need)
+	}
+	return needs
+}
+
+// firstExpiry returns when the first request or unused approval expires, or zero.
+func (s *State) firstExpiry() (first time.Time) {
+	for _, c := range s.active {
+		if (c.Run.Step == Waiting || c.Run.Step == Approved) && (first.IsZero() || c.Expires.Before(first)) {
+			first = c.Expires
+		}
+	}
+	return first
+}
+
+func (c *Call) whyNoUndo() string {
+	if c.Undo.Step == Done {
+		return "it ran twice, and was undone once"
+	}
+	return c.Note
+}
+
+const noOutcome = "no outcome was recorded before the deadline"
