@@ -176,7 +176,8 @@ func (t *Tool[In, Out]) CallWithKey(ctx context.Context, key string, in In) (Out
 		},
 	}
 	if t.needs != nil && t.needs(in) {
-		if call.Approval = t.approval; t.approval <= 0 {
+		call.Approval = t.approval
+		if t.approval <= 0 {
 			return none, fmt.Errorf("%q did not run: it needs approval within %s, which leaves no time", t.Name(), t.approval)
 		}
 	}

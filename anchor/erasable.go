@@ -94,7 +94,8 @@ func (s *Sealer) replay(ctx context.Context, c *sagaCheck, journalID string) (_ 
 		if err != nil {
 			return "", latest, err
 		}
-		if c.add(row); c.finding == nil {
+		c.add(row)
+		if c.finding == nil {
 			timeline.Add(&row.Entry)
 		}
 		if row.Time.After(latest) {

@@ -83,7 +83,8 @@ func (e *Engine) leaseWith(m *store.Mark) (lease store.Lease) {
 	defer e.leases.mu.Unlock()
 	if h := e.leases.held[m.SagaID]; h != nil {
 		lease.Owner = e.leases.owner
-		if h.stored = !m.Due.IsZero(); h.stored {
+		h.stored = !m.Due.IsZero()
+		if h.stored {
 			lease.Until = e.Now().Add(LeaseTime)
 		}
 	}
@@ -107,7 +108,8 @@ func (e *Engine) renew() {
 	defer l.writing.Unlock()
 	var ids []string
 	l.mu.Lock()
-	if l.timer = nil; !l.closed && len(l.held) > 0 {
+	l.timer = nil
+	if !l.closed && len(l.held) > 0 {
 		l.timer = time.AfterFunc(LeaseTime/3, e.renew)
 		for id, h := range l.held {
 			if h.stored {
@@ -127,7 +129,8 @@ func (e *Engine) stopRenewing() {
 	defer l.writing.Unlock()
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.closed = true; l.timer != nil {
+	l.closed = true
+	if l.timer != nil {
 		l.timer.Stop()
 	}
 }

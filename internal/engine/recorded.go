@@ -46,7 +46,8 @@ func (v *view) recorded(ctx context.Context, c saga.Call) (Recorded, error) {
 		return r, err
 	}
 	e, err := v.entry(ctx, c.Seq)
-	if r.Input = e.Input; err == nil && c.Run.Seq > c.Seq {
+	r.Input = e.Input
+	if err == nil && c.Run.Seq > c.Seq {
 		e, err = v.entry(ctx, c.Run.Seq)
 	}
 	if err != nil {

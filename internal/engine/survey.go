@@ -82,7 +82,8 @@ func (s *Survey) Take(ctx context.Context) error {
 }
 
 func (s *Survey) read(ctx context.Context, summary store.Summary) (k surveyed, err error) {
-	if k = s.known[summary.SagaID]; k.entries == summary.Entries {
+	k = s.known[summary.SagaID]
+	if k.entries == summary.Entries {
 		if s.engine.Now().Sub(summary.Updated) > time.Minute {
 			k.view = nil
 		}

@@ -155,7 +155,8 @@ func (v *view) doLocked(ctx context.Context, decide decision) (err error) {
 		}
 		// If appends keep losing although nobody has added an entry, the last entry has
 		// been removed or replaced.
-		if stuck++; v.state.Seq > before {
+		stuck++
+		if v.state.Seq > before {
 			stuck = 0
 		} else if stuck > 2 {
 			return &chain.Finding{Kind: chain.Edited, SagaID: v.id, Seq: before, Message: "the saga no longer ends with the entry that was read or written here"}

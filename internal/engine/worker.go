@@ -77,7 +77,8 @@ func (e *Engine) Work(ctx context.Context, plan Planner) error {
 		} else if err != nil && !failing && ctx.Err() == nil {
 			e.Log.WarnContext(ctx, "the worker cannot poll, and keeps trying", "error", err)
 		}
-		if failing = err != nil; backoff.Sleep(ctx, pollEvery) != nil {
+		failing = err != nil
+		if backoff.Sleep(ctx, pollEvery) != nil {
 			return nil
 		}
 	}
@@ -96,7 +97,8 @@ func (e *Engine) WorkOnce(ctx context.Context, plan Planner) error {
 	})
 	for {
 		progress, err := w.poll(ctx)
-		if w.jobs.Wait(); err != nil || !progress.Load() {
+		w.jobs.Wait()
+		if err != nil || !progress.Load() {
 			for _, failure := range failed {
 				err = errors.Join(err, failure)
 			}

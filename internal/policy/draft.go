@@ -43,7 +43,8 @@ others:
 		if len(seen) == 1 {
 			draft = append(draft, "tools:\n"...)
 		}
-		if seen[t.Name] = true; t.Description != "" {
+		seen[t.Name] = true
+		if t.Description != "" {
 			draft = fmt.Appendf(draft, "  # %s\n", comment(t.Description))
 		}
 		if t.Arguments != nil {

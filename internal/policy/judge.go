@@ -51,7 +51,8 @@ func (p *Policy) Conceal(values []string) {
 	if len(values) == 0 {
 		return
 	}
-	if p.knownKey = p.key; p.key == nil {
+	p.knownKey = p.key
+	if p.key == nil {
 		p.knownKey = []byte(rand.Text()) // an approval for a call that holds such a value then ends with this process
 	}
 	s, _ := redact.New(p.knownKey, knownName)

@@ -41,7 +41,8 @@ func (p *Policy) Undoes(tool string) bool { return effectOf(p.rulesFor(tool)).un
 // come from the policy, and only their arguments from the journal.
 func (p *Policy) Plan(tool string, r engine.Recorded) (*Plan, error) {
 	plan := &Plan{policy: p, rules: p.rulesFor(tool)}
-	if plan.effect = effectOf(plan.rules); plan.effect.undo == nil {
+	plan.effect = effectOf(plan.rules)
+	if plan.effect.undo == nil {
 		return nil, fmt.Errorf("this policy has no undo for %s", tool)
 	}
 	redacted := r.Redacted != nil
@@ -101,7 +102,8 @@ func (c conflict) Error() string { return string(c) + "; --force undoes it all t
 func (plan *Plan) compare(ctx context.Context, server Caller) (undone bool, _ error) {
 	var key []byte
 	if plan.after.Key != "" { // even if the policy of the undo hides nothing
-		if key, _ = plan.policy.getKey(); keyID(key) != plan.after.Key {
+		key, _ = plan.policy.getKey()
+		if keyID(key) != plan.after.Key {
 			return false, conflict("it cannot be compared without the SAGALOG_SECRET that the call ran under")
 		}
 	}

@@ -91,7 +91,8 @@ func (c *Call) HasValues() bool { return len(c.values) > 0 }
 // Input is Hide for the input of a call. If it hid anything, it also returns
 // the HMAC of the true input: a plain digest would give a PIN away.
 func (c *Call) Input(input []byte) (hidden []byte, names []string, mac string) {
-	if hidden, names = c.Hide(input); names != nil {
+	hidden, names = c.Hide(input)
+	if names != nil {
 		h := hmac.New(sha256.New, c.secrets.key)
 		h.Write(input)
 		mac = hex.EncodeToString(h.Sum(nil))
@@ -253,7 +254,8 @@ func rewrite(data []byte, isSecret func(name string, value []byte) bool, edit fu
 			}
 		} else if isSecret != nil && isSecret(text, nil) {
 			// An empty value hides nothing, and a typed input has one for each secret that is not set.
-			if value, _ = decoder.ReadValue(); string(value) != "null" && string(value) != `""` {
+			value, _ = decoder.ReadValue()
+			if string(value) != "null" && string(value) != `""` {
 				isSecret(text, value)
 				replace(value, Placeholder)
 			}

@@ -66,7 +66,8 @@ func Call(ctx context.Context, inv *Invocation) error {
 	if err != nil {
 		return x.suspend(err)
 	}
-	if x.remember(recorded.Seq, t); recorded.Verdict != "" {
+	x.remember(recorded.Seq, t)
+	if recorded.Verdict != "" {
 		return c.ended(recorded)
 	}
 	if recorded.Step == saga.Approved {
@@ -167,7 +168,8 @@ func (c *call) finish(ctx context.Context) error {
 
 // check returns false if ctx ended before the check had an answer.
 func (c *call) check(ctx context.Context) bool {
-	if c.refusal = c.Check(withoutSaga(ctx)); c.refusal != nil {
+	c.refusal = c.Check(withoutSaga(ctx))
+	if c.refusal != nil {
 		c.question.Refusal = cmp.Or(c.refusal.Error(), "the check gave no reason")
 	}
 	return c.refusal == nil || ctx.Err() == nil

@@ -26,7 +26,8 @@ type Line struct {
 
 // Add takes the next entry.
 func (t *Timeline) Add(e *chain.Entry) Line {
-	if t.broken = t.state.Apply(e); t.state.Start.Journal == "" {
+	t.broken = t.state.Apply(e)
+	if t.state.Start.Journal == "" {
 		return t.pairing.add(e)
 	} else if t.broken != nil || e.Seq == 1 {
 		return Line{Understood: t.broken == nil}

@@ -45,7 +45,8 @@ func (c *Console) entry(w http.ResponseWriter, r *web.Request) error {
 func (p *entryPage) show(e chain.Entry) {
 	p.Parts = int64(max(0, len(e.Input)-1, len(e.Payload)-1)/partBytes + 1)
 	p.Part = min(p.Part, p.Parts)
-	if p.Previous = p.Part - 1; p.Part < p.Parts {
+	p.Previous = p.Part - 1
+	if p.Part < p.Parts {
 		p.Next = p.Part + 1
 	}
 	part := func(b []byte) excerpt {

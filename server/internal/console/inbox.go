@@ -111,7 +111,8 @@ func (c *Console) readRequests(ctx context.Context, page *inboxPage, last engine
 			q = cardOf(p, page.MayAct)
 			err = q.readEarlier(ctx, p.Saga)
 		}
-		switch last = p.Place; {
+		last = p.Place
+		switch {
 		case engine.Untrusted(err):
 			c.Integrity.Note(err)
 			page.Damaged, page.Integrity = append(page.Damaged, p.SagaID), c.Integrity.View()

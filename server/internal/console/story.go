@@ -105,7 +105,8 @@ func (s *story) add(e *chain.Entry, line saga.Line, t trust) {
 	if s.from > 1 && e.Seq < s.from {
 		return
 	}
-	if s.entries++; s.entries > pageEntries {
+	s.entries++
+	if s.entries > pageEntries {
 		if s.Next == "" {
 			s.Next = s.page(e.Seq)
 		}
@@ -114,7 +115,8 @@ func (s *story) add(e *chain.Entry, line saga.Line, t trust) {
 	}
 	st := s.stepFor(e, line, t)
 	st.Entries = append(st.Entries, mention{Seq: e.Seq, Word: e.Phase})
-	if st.State, st.Took = stateOf(e.Phase), cmp.Or(line.Took, st.Took); st.mention != nil {
+	st.State, st.Took = stateOf(e.Phase), cmp.Or(line.Took, st.Took)
+	if st.mention != nil {
 		st.mention.Word = st.State
 	}
 	for _, f := range saga.Facts(e, line) {

@@ -51,7 +51,8 @@ func (t *excerpt) put(class, s string, keepLines bool) {
 		i += size
 		start = i
 	}
-	if flush(); start < len(s) {
+	flush()
+	if start < len(s) {
 		t.Spans = append(t.Spans, span{class, s[start:]})
 	}
 }
@@ -127,7 +128,8 @@ func (t *excerpt) token(d *jsontext.Decoder, isName bool) {
 		class = "string"
 	}
 	before := t.Hidden
-	if t.put(class, string(raw), false); kind == '"' {
+	t.put(class, string(raw), false)
+	if kind == '"' {
 		// A hidden character that the JSON writes as an escape is visible, and is counted all the same.
 		meant, _ := jsontext.AppendUnquote(nil, raw)
 		t.Hidden = max(t.Hidden, before+plainText(bytes.ReplaceAll(meant, []byte("\r\n"), nil), len(meant), true).Hidden)

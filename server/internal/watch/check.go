@@ -88,7 +88,8 @@ func (m *Integrity) check(ctx context.Context) *Check {
 		m.log.Warn("the journal could not be checked", "cause", err)
 	}
 	m.update(func() {
-		if m.view.Check, m.view.Checking = c, len(m.checkAsked) > 0; err == nil {
+		m.view.Check, m.view.Checking = c, len(m.checkAsked) > 0
+		if err == nil {
 			maps.DeleteFunc(m.noted, func(_ chain.Finding, at time.Time) bool { return at.Before(c.Started) })
 		}
 		m.mergeFindings()

@@ -93,7 +93,8 @@ func (m *Integrity) sealed(seal anchor.Seal, err error) {
 		m.log.Warn("sealing is held up", "cause", err)
 	}
 	m.update(func() {
-		if m.view.SealError = message(err); err == nil || len(seal.Findings) > 0 {
+		m.view.SealError = message(err)
+		if err == nil || len(seal.Findings) > 0 {
 			m.unsealed = seal.Findings
 		}
 		if f, ok := errors.AsType[*chain.Finding](err); ok {

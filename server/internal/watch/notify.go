@@ -56,7 +56,8 @@ func (n *Notifier) Findings(ctx context.Context, findings []chain.Finding) error
 		if f.SagaID != "" {
 			subject = chain.Finding{SagaID: f.SagaID} // the sealer and a check word the same damage differently
 		}
-		if standing[subject] = true; !n.findings[subject] {
+		standing[subject] = true
+		if !n.findings[subject] {
 			lines = append(lines, ":rotating_light: *Evidence of tampering:* "+quote(f.Error())+n.link(""))
 		}
 	}
@@ -88,7 +89,8 @@ func (n *Notifier) Items(ctx context.Context, items []engine.Item) error {
 		if err != nil {
 			return err
 		}
-		if standing[key] = state; ours {
+		standing[key] = state
+		if ours {
 			lines, keys = append(lines, n.line(item)), append(keys, key)
 		}
 	}
@@ -108,14 +110,16 @@ func (n *Notifier) Items(ctx context.Context, items []engine.Item) error {
 
 // take reports whether it is for this server to send a notice now.
 func (n *Notifier) take(ctx context.Context, key store.ReceiptKey) (state notice, ours bool, err error) {
-	if state = n.notices[key]; !state.sent {
+	state = n.notices[key]
+	if !state.sent {
 		_, state.sent, err = n.Engine.Store.Receipt(ctx, key)
 	}
 	if state.sent || err != nil {
 		return state, false, err
 	}
 	turn := store.KeyOf(string(key[:]), fmt.Sprint(n.Engine.Now().Truncate(turnTime).Unix()))
-	if ours = state.turn == turn; !ours {
+	ours = state.turn == turn
+	if !ours {
 		ours, err = n.claim(ctx, turn)
 	}
 	if ours {

@@ -36,7 +36,8 @@ The exit code is the server's, or 2 if the proxy could not do its part.`,
 		Example: `  sagalog mcp --preset filesystem -- npx -y @modelcontextprotocol/server-filesystem ~/notes
   sagalog mcp --approve 'create_*' --deny 'delete_*' -- npx -y @modelcontextprotocol/server-memory`,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			if server.command = args; len(args) == 0 {
+			server.command = args
+			if len(args) == 0 {
 				return usageError(cmd, "the server's command is missing: "+cmd.UseLine())
 			} else if cmd.Flags().Changed("saga") && !engine.PossibleID(config.Saga) {
 				return usageError(cmd, "--saga takes one line of text, of at most 512 bytes")

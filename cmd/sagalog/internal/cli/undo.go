@@ -196,7 +196,8 @@ func (u *undoJob) concludeUndo(ctx context.Context, r *engine.Summary) error {
 		u.out.Printf("%5d  %s  %s\n", c.Seq, u.out.paint(bold, text.Escape(c.Tool)), u.out.paint(cyan, "undone"))
 	}
 	for _, l := range r.Left {
-		if u.printLeftover(l, "not undone yet"); l.Why != saga.WhyPending {
+		u.printLeftover(l, "not undone yet")
+		if l.Why != saga.WhyPending {
 			recorded, err := r.Recorded(ctx, l.Seq)
 			if err != nil {
 				return err

@@ -97,7 +97,8 @@ func (a *admission) send(c *call, line []byte, release func()) error {
 	}
 	a.mu.Lock()
 	err := a.stopped()
-	if a.open[c] = true; err == nil {
+	a.open[c] = true
+	if err == nil {
 		a.call, a.release = c, release
 	}
 	a.mu.Unlock()

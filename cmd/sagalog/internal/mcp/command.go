@@ -53,7 +53,8 @@ func Secrets(command, env []string) (secrets []string) {
 	}
 	settings := slices.Clone(env)
 	for i, arg := range command[1:] {
-		if settings = append(settings, arg); strings.HasPrefix(command[i], "-") && !strings.Contains(command[i], "=") {
+		settings = append(settings, arg)
+		if strings.HasPrefix(command[i], "-") && !strings.Contains(command[i], "=") {
 			settings = append(settings, command[i]+"="+arg)
 		}
 	}

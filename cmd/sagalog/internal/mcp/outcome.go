@@ -113,7 +113,8 @@ func (p *proxy) park(c *call, q question) {
 func (p *proxy) unpark(q question, c *call) bool {
 	i := slices.Index(p.asking[q], c)
 	if i >= 0 {
-		if p.asking[q] = slices.Delete(p.asking[q], i, i+1); len(p.asking[q]) == 0 {
+		p.asking[q] = slices.Delete(p.asking[q], i, i+1)
+		if len(p.asking[q]) == 0 {
 			delete(p.asking, q)
 		}
 	}

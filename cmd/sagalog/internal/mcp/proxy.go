@@ -206,7 +206,8 @@ func (t *turns) join() (turn <-chan struct{}, leave func()) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	previous, mine := t.last, make(chan struct{})
-	if t.last = mine; previous == nil {
+	t.last = mine
+	if previous == nil {
 		previous = make(chan struct{})
 		close(previous)
 	}

@@ -38,7 +38,8 @@ func (r *Reader) Line() ([]byte, error) {
 		if r.skipping {
 			r.skipping, part = more, nil
 		}
-		switch size += len(part); {
+		size += len(part)
+		switch {
 		case size > r.limit:
 			r.skipping = more
 			return nil, ErrTooLong

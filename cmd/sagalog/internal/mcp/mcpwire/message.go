@@ -192,7 +192,8 @@ func ParseID(v Value) (_ ID, ok bool) {
 func (id ID) Rounded() ID {
 	if id.number {
 		f, _ := strconv.ParseFloat(id.text, 64) // it is JSON, so at worst infinite
-		if id.text = strconv.FormatFloat(f, 'f', -1, 64); f == 0 {
+		id.text = strconv.FormatFloat(f, 'f', -1, 64)
+		if f == 0 {
 			id.text = "0"
 		}
 	}
