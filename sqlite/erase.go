@@ -41,7 +41,10 @@ func (c *conn) lastScrub() (int64, error) { return c.number(`SELECT max(id) FROM
 // Scrub rewrites the whole file, since a page that was once split or merged can
 // hold a stale copy of a row that no deletion reaches.
 func (db *database) Scrub(ctx context.Context, _ bool) (string, error) {
-	const remains = "backups and copies of the file, and blocks that the file system has freed"
+	remains := "backups and copies of the file, and blocks that the file system has freed"
+	if db.inMemory {
+		remains = "memory that this process has freed"
+	}
 	var due int64
 	err := db.read(ctx, func(c *conn) (err error) {
 		due, err = c.lastScrub()

@@ -88,6 +88,9 @@ func (c *conn) triggers() (map[string]string, error) {
 // inspectSync has little to look at: syncing is a setting of each connection,
 // which nobody else can turn off for ours.
 func (db *database) inspectSync(c *conn) (store.Check, error) {
+	if db.inMemory {
+		return store.Warning("sync", "the journal is in memory, and is lost when it is closed", "Outside a test, open a file with sqlite.Open."), nil
+	}
 	mode, err := c.texts(`PRAGMA journal_mode`)
 	if err != nil {
 		return store.Check{}, err
@@ -101,6 +104,9 @@ func (db *database) inspectSync(c *conn) (store.Check, error) {
 
 func (db *database) inspectAccess(*conn) (store.Check, error) {
 	const noRoles = "SQLite has no roles, so whoever can write the file can change the evidence"
+	if db.inMemory {
+		return store.Passed("access", "only this process can reach the journal"), nil
+	}
 	info, err := os.Stat(db.path)
 	if err != nil {
 		return store.Check{}, err

@@ -37,7 +37,7 @@ func (db *database) prepareSchema(ctx context.Context) error {
 	for {
 		err := db.writer.use(ctx, func(c *conn) error {
 			script, err := pending(c)
-			if err == nil {
+			if err == nil && !db.inMemory {
 				err = c.useWAL()
 			}
 			if err != nil || script == "" {

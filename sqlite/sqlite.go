@@ -2,6 +2,8 @@
 //
 // Processes on one machine can share the file. It must be on a local disk:
 // SQLite's write-ahead log does not work over a network file system.
+//
+// For a test, [OpenMemory] gives a journal that needs no file.
 package sqlite
 
 import (
@@ -12,6 +14,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 
 	"github.com/sagalog/sagalog"
 	"github.com/sagalog/sagalog/internal/store"
@@ -23,10 +26,14 @@ type database struct {
 	writer  *pool // of one connection; nil when read-only
 	readers *pool
 	frozen  *frozenFile // set when the file is read without locks
+
+	inMemory bool // path is then a key of memoryDatabases
 }
 
 // Open opens the journal in the file at path. If need be it creates the file,
 // for its owner alone, with its folder, and brings the schema up to date.
+//
+// It refuses ":memory:" and a "file:" URI, unless a file of that name exists.
 func Open(ctx context.Context, path string) (sagalog.Store, error) {
 	return open(ctx, path, func(db *database) error {
 		if err := createFile(db.path); err != nil {
@@ -48,11 +55,8 @@ func OpenReadOnly(ctx context.Context, path string) (sagalog.Store, error) {
 }
 
 func open(ctx context.Context, path string, setUp func(*database) error) (store.Store, error) {
-	if path == "" || path == ":memory:" {
-		return nil, fmt.Errorf("open journal %q: a journal is a file; give its path", path)
-	}
-	if info, err := os.Stat(path); os.IsPathSeparator(path[len(path)-1]) || err == nil && !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("open journal %s: this is a folder or a device; give the path of a file, such as journal.db", path)
+	if err := checkPath(path); err != nil {
+		return nil, err
 	}
 	abs, err := filepath.Abs(path)
 	db := &database{path: abs}
@@ -69,6 +73,26 @@ func open(ctx context.Context, path string, setUp func(*database) error) (store.
 		shareAsDatabase(db.path)
 	}
 	return db, nil
+}
+
+// checkPath refuses what is not the path of a file. Taken for paths, the special
+// names of other SQLite drivers would become files that outlive the program.
+func checkPath(path string) error {
+	info, err := os.Stat(path)
+	exists, isURI := err == nil, strings.HasPrefix(path, "file:")
+	meansMemory := strings.HasPrefix(strings.TrimPrefix(path, "file:"), ":memory:") ||
+		isURI && (strings.Contains(path, "mode=memory") || strings.Contains(path, "vfs=memdb"))
+	switch {
+	case path == "":
+		return errors.New(`open journal "": a journal is a file; give its path`)
+	case !exists && meansMemory:
+		return fmt.Errorf("open journal %q: a journal is a file; give its path or, for a journal in memory in a Go test, call sqlite.OpenMemory", path)
+	case !exists && isURI:
+		return fmt.Errorf("open journal %q: this is a URI; give the plain path of the file, without file: and without parameters", path)
+	case os.IsPathSeparator(path[len(path)-1]), exists && !info.Mode().IsRegular():
+		return fmt.Errorf("open journal %s: this is a folder or a device; give the path of a file, such as journal.db", path)
+	}
+	return nil
 }
 
 // maxReaders leaves room for short reads beside a check that uses every core.
@@ -90,7 +114,10 @@ func createFile(path string) error {
 }
 
 func (db *database) Close() error {
-	// The writer goes last, and so folds the log back into the file.
+	if db.inMemory {
+		defer memoryDatabases.Delete(db.path)
+	}
+	// The writer closes last, so that it moves the write-ahead log into the file.
 	return errors.Join(db.readers.close(), db.writer.close())
 }
 
