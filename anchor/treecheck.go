@@ -108,20 +108,30 @@ func (t *treeCheck) meet(m mark, l *store.Leaf, anchors []Anchor) {
 }
 
 // laterErasures returns the erasures that were anchored after check had begun.
+//
+// An anchor that fails may be the one that has them. They are then taken from
+// the database's signed checkpoint, and come with the anchor's error, so that
+// the check neither passes nor calls an erased saga deleted.
 func (t *treeCheck) laterErasures(ctx context.Context, anchors []Anchor) (erasures []Erasure, _ error) {
 	if t.finding != nil || t.frontier.Size != t.size {
 		return nil, nil
 	}
 	var newest tree.Checkpoint
-	var failures []error
+	var failure error
 	for _, a := range anchors {
 		c, err := patiently(ctx, func(ctx context.Context) (tree.Checkpoint, error) { return a.Newest(ctx, t.Stored) })
-		if failures = append(failures, inAnchor(a, err)); c.Size > newest.Size {
+		failure = errors.Join(failure, inAnchor(a, err))
+		if c.Size > newest.Size {
 			newest = c
 		}
 	}
+	if newest.Size > t.size {
+		failure = nil // every anchor has an erasure before its entries go, so one answer is enough
+	} else if failure != nil {
+		newest, _, _ = t.Tip(ctx) // it returns no checkpoint that the key did not sign
+	}
 	if newest.Size <= t.size {
-		return nil, errors.Join(failures...)
+		return nil, failure
 	}
 	for l, err := range t.DB.Leaves(ctx, t.Origin, t.size, newest.Size) {
 		if err != nil {
@@ -132,9 +142,9 @@ func (t *treeCheck) laterErasures(ctx context.Context, anchors []Anchor) (erasur
 		}
 	}
 	if t.frontier.Root() != newest.Root {
-		return nil, nil
+		return nil, failure
 	}
-	return erasures, nil
+	return erasures, failure
 }
 
 // A salt is drawn for each check, and never leaves the process.
