@@ -4,9 +4,9 @@
 // A hash chain shows an edited entry. It does not show a cut tail, a deleted
 // saga or a history with new hashes. So a [Sealer] adds the head of each saga,
 // as a leaf, to a Merkle tree, signs the tree's size and root as a checkpoint,
-// and publishes that to anchors: a [Dir], a [Witness], or a bucket from package
-// [github.com/sagalog/sagalog/anchor/s3]. It runs beside the journal, and no
-// append waits for an anchor:
+// and publishes that to anchors: a [Dir], a [Witness], a bucket from package
+// [github.com/sagalog/sagalog/anchor/s3], or [Files] of your own. It runs beside
+// the journal, and no append waits for an anchor:
 //
 //	key, err := anchor.ReadKey("seal.key")
 //	if err != nil {
@@ -38,7 +38,8 @@ const (
 )
 
 // An Anchor keeps checkpoints where whoever controls the database cannot change
-// them. Apart from String, its methods are not part of the API.
+// them. Apart from String, its methods are not part of the API: to write an
+// anchor, implement [Files] and call [New].
 type Anchor = tree.Anchor
 
 // Dir returns the anchor that keeps each checkpoint in a new file in a

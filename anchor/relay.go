@@ -151,7 +151,7 @@ func (r *relay) publish(ctx context.Context, o *outlet, c tree.Checkpoint, held 
 // patiently gives up on a request to an anchor, even one that cannot be
 // cancelled, such as a read from a network mount that has gone away.
 func patiently[T any](ctx context.Context, request func(context.Context) (T, error)) (zero T, _ error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, tree.Patience, fmt.Errorf("no answer in %s", tree.Patience))
+	ctx, cancel := context.WithTimeoutCause(ctx, tree.RequestTimeout, fmt.Errorf("no answer in %s", tree.RequestTimeout))
 	defer cancel()
 	var result T
 	done := make(chan error, 1)

@@ -24,7 +24,7 @@ import (
 	"github.com/sagalog/sagalog/internal/store"
 )
 
-// A bucket is the tree.Files under one prefix.
+// A bucket is the tree.VersionedFiles under one prefix.
 type bucket struct {
 	client       *s3.Client
 	name, prefix string

@@ -53,7 +53,7 @@ func Open(ctx context.Context, rawURL string) (anchor.Anchor, error) {
 	if err != nil {
 		return nil, fmt.Errorf("S3 anchor: %w", err)
 	}
-	client := awshttp.NewBuildableClient().WithTimeout(tree.Patience).
+	client := awshttp.NewBuildableClient().WithTimeout(tree.RequestTimeout).
 		WithTransportOptions(func(t *http.Transport) { t.MaxIdleConnsPerHost = tree.ConcurrentReads })
 	cfg, err := config.LoadDefaultConfig(ctx, config.WithHTTPClient(client), config.WithRegion(where.region), config.WithLogger(logging.Nop{}))
 	if err != nil {

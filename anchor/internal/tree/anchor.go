@@ -9,8 +9,8 @@ import (
 	"github.com/sagalog/sagalog/internal/store"
 )
 
-// Patience is how long one request to an anchor may take.
-const Patience = 30 * time.Second
+// RequestTimeout is how long one request to an anchor may take.
+const RequestTimeout = 30 * time.Second
 
 // An Anchor keeps checkpoints where the database's owner cannot change them. It
 // is safe for concurrent use. The checkpoint of size 0, which anyone can copy

@@ -19,8 +19,11 @@ import (
 // ConcurrentReads is how many files of an archive are read at a time.
 const ConcurrentReads = 16
 
-// Files is a place that stores named files, and may keep old versions of them.
-type Files interface {
+// FileSuffix ends the name of each checkpoint that an archive writes.
+const FileSuffix = ".checkpoint"
+
+// VersionedFiles is a place that stores named files, and may keep old versions of them.
+type VersionedFiles interface {
 	String() string
 
 	// List yields every version of every file whose name starts with prefix. With
@@ -45,9 +48,9 @@ type File struct {
 }
 
 // Archive returns the anchor that keeps one file for each checkpoint.
-func Archive(f Files) Anchor { return archive{f} }
+func Archive(f VersionedFiles) Anchor { return archive{f} }
 
-type archive struct{ Files }
+type archive struct{ VersionedFiles }
 
 func prefix(t *Stored) string { return fmt.Sprintf("%08x-", t.Key.KeyHash()) }
 
@@ -55,7 +58,7 @@ func prefix(t *Stored) string { return fmt.Sprintf("%08x-", t.Key.KeyHash()) }
 // guessed and taken beforehand.
 func fileName(t *Stored, c Checkpoint) string {
 	const nines uint64 = 1e19 - 1
-	return fmt.Sprintf("%s%d-size%d-%x.checkpoint", prefix(t), nines-uint64(c.Size), c.Size, c.Root[:8])
+	return fmt.Sprintf("%s%d-size%d-%x%s", prefix(t), nines-uint64(c.Size), c.Size, c.Root[:8], FileSuffix)
 }
 
 func (a archive) Newest(ctx context.Context, t *Stored) (Checkpoint, error) {

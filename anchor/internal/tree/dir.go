@@ -17,7 +17,7 @@ import (
 	"github.com/sagalog/sagalog/internal/store/durable"
 )
 
-// Dir is the Files of a directory. Names that start with a dot are not part of
+// Dir is the VersionedFiles of a directory. Names that start with a dot are not part of
 // it: they belong to git, or to a write that has not finished.
 type Dir string
 

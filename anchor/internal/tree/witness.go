@@ -53,7 +53,7 @@ func Witness(prefix, key string) (Anchor, error) {
 		return nil, fmt.Errorf("witness %s: its key is not of the form NAME+ID+BASE64: %w", u.Redacted(), err)
 	}
 	return &witness{u, verifier, &http.Client{
-		Timeout:       Patience,
+		Timeout:       RequestTimeout,
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}}, nil
 }
