@@ -1,4 +1,4 @@
-package store_test
+package commit_test
 
 import (
 	"context"
@@ -27,14 +27,15 @@ func TestACallerWhoCommitsAloneCanStillGiveUp(t *testing.T) {
 	s := silent{storetest.New(t, "sqlite").Store(t), make(chan struct{}, 1)}
 	j := storetest.Journal(t, s)
 	ctx, cancel := context.WithCancel(t.Context())
+	record := sagalog.Record{SagaID: "s", Phase: "INTENT"}
 	alone := make(chan error)
 	go func() {
-		_, err := j.Append(ctx, record("s", "alone"))
+		_, err := j.Append(ctx, record)
 		alone <- err
 	}()
 	<-s.entered
 	cancel()
-	if _, err := j.Append(ctx, record("s", "behind")); !errors.Is(err, context.Canceled) || errors.Is(err, sagalog.ErrUnconfirmed) {
+	if _, err := j.Append(ctx, record); !errors.Is(err, context.Canceled) || errors.Is(err, sagalog.ErrUnconfirmed) {
 		t.Errorf("the caller behind got %v", err)
 	}
 	if err := <-alone; !errors.Is(err, context.Canceled) || !errors.Is(err, sagalog.ErrUnconfirmed) {
