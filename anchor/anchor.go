@@ -53,14 +53,14 @@ func Dir(path string) Anchor { return tree.Archive(tree.Dir(path)) }
 // verifier key. Its operator must have added the [PublicKey] of the sealer.
 func Witness(url, key string) (Anchor, error) { return tree.Witness(url, key) }
 
-func holder(a Anchor) string { return "anchor " + a.String() }
+func anchorLabel(a Anchor) string { return "anchor " + a.String() }
 
-// inAnchor names the anchor in an error. A finding names it already.
+// inAnchor adds the anchor's name to an error, unless that is a finding, which has it already.
 func inAnchor(a Anchor, err error) error {
 	if err == nil || asFinding(err) != nil {
 		return err
 	}
-	return fmt.Errorf("%s: %w", holder(a), err)
+	return fmt.Errorf("%s: %w", anchorLabel(a), err)
 }
 
 func asFinding(err error) *chain.Finding {

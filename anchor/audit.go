@@ -40,32 +40,34 @@ func (a *audit) readAnchors(ctx context.Context) ([]Holding, error) {
 	}
 	holdings, contents, err := readAll(ctx, a.anchors, stored)
 	for i, content := range contents {
-		for _, m := range content.Marks {
-			a.trees[m.Tree].marks = append(a.trees[m.Tree].marks, mark{m.Size, m.Root, i})
+		for _, c := range content.Checkpoints {
+			t := a.trees[c.Tree]
+			t.checkpoints = append(t.checkpoints, anchoredCheckpoint{c.Size, c.Root, i})
 		}
 	}
 	for _, t := range a.trees {
-		if t.sortMarks(); len(t.marks) == 0 && err == nil {
+		t.sortCheckpoints()
+		if len(t.checkpoints) == 0 && err == nil {
 			err = fmt.Errorf("no anchor holds a checkpoint under the key %s+%08x", t.Origin, t.Key.KeyHash())
 		}
 	}
 	return holdings, err
 }
 
-// readAll reads the anchors at the same time. One that holds nothing has failed.
+// readAll reads the anchors at the same time. An anchor that holds no checkpoint counts as failed.
 func readAll(ctx context.Context, all []Anchor, trees []*tree.Stored) ([]Holding, []tree.Content, error) {
 	holdings, contents, failures := make([]Holding, len(all)), make([]tree.Content, len(all)), make([]error, len(all))
 	var wg sync.WaitGroup
 	for i, anchor := range all {
 		wg.Go(func() {
 			c, err := anchor.Read(ctx, trees)
-			if err == nil && len(c.Marks) == 0 && c.Ignored > 0 {
+			if err == nil && len(c.Checkpoints) == 0 && c.Ignored > 0 {
 				err = fmt.Errorf("it holds no checkpoint under the given key; files signed by another key or by none: %d", c.Ignored)
-			} else if err == nil && len(c.Marks) == 0 {
+			} else if err == nil && len(c.Checkpoints) == 0 {
 				err = errors.New("it holds no checkpoint, so there is nothing to check against")
 			}
-			holdings[i] = Holding{Anchor: anchor.String(), CheckpointCount: int64(len(c.Marks)), IgnoredCount: c.Ignored, Warnings: c.Warnings}
-			holdings[i].fail(err)
+			holdings[i] = Holding{Anchor: anchor.String(), CheckpointCount: int64(len(c.Checkpoints)), IgnoredCount: c.Ignored, Warnings: c.Warnings}
+			holdings[i].setError(err)
 			contents[i], failures[i] = c, inAnchor(anchor, err)
 		})
 	}
@@ -81,7 +83,8 @@ func (a *audit) run(ctx context.Context, o sagalog.VerifyOptions) error {
 			return err
 		}
 		c := newSagaCheck(o.SagaID, pins[o.SagaID])
-		if err = c.read(ctx, a.db); err == nil || c.finding != nil {
+		err = c.read(ctx, a.db)
+		if err == nil || c.finding != nil {
 			a.add(&c)
 		}
 		return cmp.Or(err, a.allowLateErasures(ctx))
@@ -93,16 +96,18 @@ func (a *audit) run(ctx context.Context, o sagalog.VerifyOptions) error {
 	scanning, stop := context.WithCancel(ctx)
 	defer stop()
 	var recomputing sync.WaitGroup
-	var unfinished error
+	var treeErr error
 	recomputing.Go(func() {
-		if _, unfinished = a.checkTrees(ctx, nil); unfinished != nil || !a.allConfirmed() {
+		_, treeErr = a.checkTrees(ctx, nil)
+		if treeErr != nil || !a.allConfirmed() {
 			stop()
 		}
 	})
 	err := a.checkSagas(scanning, o.Progress, func(t *treeCheck) int64 { return t.size })
-	if recomputing.Wait(); unfinished != nil {
+	recomputing.Wait()
+	if treeErr != nil {
 		a.tally = tally{}
-		return unfinished
+		return treeErr
 	} else if !a.allConfirmed() {
 		a.tally = newTally()
 		err = a.checkSagas(ctx, o.Progress, func(t *treeCheck) int64 { return t.confirmed })
@@ -117,10 +122,10 @@ func (a *audit) allConfirmed() bool {
 	return !slices.ContainsFunc(a.trees, func(t *treeCheck) bool { return t.confirmed != t.size })
 }
 
-// An extent says how many of a tree's leaves a checkpoint confirms.
-type extent func(*treeCheck) int64
+// A confirmedSize returns how many of a tree's leaves count as confirmed by a checkpoint.
+type confirmedSize func(*treeCheck) int64
 
-func (a *audit) checkSagas(ctx context.Context, progress scan.Progress, confirmed extent) error {
+func (a *audit) checkSagas(ctx context.Context, progress scan.Progress, confirmed confirmedSize) error {
 	_, err := scan.InRanges(ctx, a.db, "", progress, func(ctx context.Context, r store.Range, tick func()) (struct{}, error) {
 		t := newTally()
 		defer a.merge(&t)
@@ -129,7 +134,7 @@ func (a *audit) checkSagas(ctx context.Context, progress scan.Progress, confirme
 	return err
 }
 
-// checkTrees holds every tree against its checkpoints, and returns the leaves
+// checkTrees compares every tree with its checkpoints, and returns the leaves
 // of the given sagas.
 func (a *audit) checkTrees(ctx context.Context, sagas map[string]bool) (map[string][]pin, error) {
 	pins := map[string][]pin{}
@@ -152,9 +157,9 @@ func (a *audit) checkTrees(ctx context.Context, sagas map[string]bool) (map[stri
 	return pins, nil
 }
 
-// checkRange takes turns at reading leaves and entries, so that it never needs
-// two connections.
-func (a *audit) checkRange(ctx context.Context, r store.Range, confirmed extent, t *tally, tick func()) error {
+// checkRange checks the sagas in r. It reads a page of leaves and then their
+// entries, in turn, so that it never needs two connections.
+func (a *audit) checkRange(ctx context.Context, r store.Range, confirmed confirmedSize, t *tally, tick func()) error {
 	for {
 		page, pins, err := a.readPins(ctx, r, confirmed, t)
 		if err != nil {
@@ -184,15 +189,17 @@ func (a *audit) checkRange(ctx context.Context, r store.Range, confirmed extent,
 			c.end()
 			t.add(&c)
 		}
-		if r.From = page.To; page.To == r.To {
+		r.From = page.To
+		if page.To == r.To {
 			return nil
 		}
 	}
 }
 
-// readPins returns the start of r, and all the anchored leaves of the sagas in it.
-func (a *audit) readPins(ctx context.Context, r store.Range, confirmed extent, t *tally) (store.Range, map[string][]pin, error) {
-	for r.Limit = pageLeaves; ; r.Limit = 0 {
+// readPins returns a range that covers the first sagas of r, and all their anchored leaves.
+func (a *audit) readPins(ctx context.Context, r store.Range, confirmed confirmedSize, t *tally) (store.Range, map[string][]pin, error) {
+	r.Limit = pageLeaves
+	for {
 		var (
 			pins        = make(map[string][]pin, pageLeaves)
 			first, last string
@@ -203,7 +210,8 @@ func (a *audit) readPins(ctx context.Context, r store.Range, confirmed extent, t
 			if err != nil {
 				return r, nil, err
 			}
-			if count++; count == 1 {
+			count++
+			if count == 1 {
 				first = l.SagaID
 			} else if l.SagaID != last {
 				before.merge(own)
@@ -212,7 +220,8 @@ func (a *audit) readPins(ctx context.Context, r store.Range, confirmed extent, t
 			last = l.SagaID
 			known := false
 			for _, tc := range a.trees {
-				if known = known || l.Origin == tc.Origin; l.Origin == tc.Origin && l.Index >= 0 && l.Index < tc.size {
+				known = known || l.Origin == tc.Origin
+				if l.Origin == tc.Origin && l.Index >= 0 && l.Index < tc.size {
 					pins[last] = append(pins[last], pinOf(l, l.Index < confirmed(tc)))
 					own.add(&a.salt, tree.LeafHash(l))
 				}
@@ -231,6 +240,7 @@ func (a *audit) readPins(ctx context.Context, r store.Range, confirmed extent, t
 			if next := last + "\x01"; next > r.From && (r.To == "" || next < r.To) {
 				r.To = next
 			}
+			r.Limit = 0
 			continue
 		}
 		t.leaves.merge(before)
@@ -239,9 +249,9 @@ func (a *audit) readPins(ctx context.Context, r store.Range, confirmed extent, t
 	}
 }
 
-// compareReads shows that the leaves that were held against the entries are
-// those that were held against the checkpoints. Otherwise a changed index, or a
-// change between the two reads, could hide one.
+// compareReads checks that the leaves that were compared with the entries are
+// those that were compared with the checkpoints. Otherwise a changed index, or a
+// change between the two reads, could hide a leaf.
 func (a *audit) compareReads() {
 	var want leafSet
 	for _, t := range a.trees {

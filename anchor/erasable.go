@@ -29,8 +29,9 @@ func (e *eraser) examine(ctx context.Context, ids []string) (fresh, pending []st
 		if err != nil {
 			return nil, nil, err
 		}
-		if c.finding != nil && c.rows == 0 && c.erasure == nil { // another eraser may have come between
-			if c.erasure, err = erasureOf(ctx, e.tree, id); err != nil {
+		if c.finding != nil && c.rows == 0 && c.erasure == nil { // another process may have erased it meanwhile
+			c.erasure, err = erasureOf(ctx, e.tree, id)
+			if err != nil {
 				return nil, nil, err
 			} else if c.erasure != nil && c.erasure.EntryCount >= c.pins[len(c.pins)-1].seq {
 				c.finding = nil
@@ -60,7 +61,7 @@ func (e *eraser) examine(ctx context.Context, ids []string) (fresh, pending []st
 }
 
 // allPins returns every leaf of the sagas. It reads the whole tree, since an
-// erasure would bury the damage that a hidden leaf shows.
+// erasure would destroy the evidence of damage that only a hidden leaf shows.
 func (s *Sealer) allPins(ctx context.Context, ids []string) (map[string][]pin, error) {
 	at, err := s.locate(ctx)
 	if err != nil {

@@ -66,7 +66,8 @@ func (s *Sealer) Erase(ctx context.Context, o EraseOptions) (EraseReport, error)
 	if err != nil && slices.ContainsFunc(e.report.Erased, func(e Erasure) bool { return e.Pending }) {
 		err = fmt.Errorf("the erasure is on record and its entries are still there, until it is run again: %w", err)
 	}
-	if err = errors.Join(append(e.refusals, err)...); err != nil {
+	err = errors.Join(append(e.refusals, err)...)
+	if err != nil {
 		err = fmt.Errorf("erase: %w", err)
 	}
 	return e.report, err
@@ -77,7 +78,7 @@ type eraser struct {
 	*Sealer
 	EraseOptions
 	report   EraseReport
-	refusals []error // of sagas that were named
+	refusals []error // why sagas that were named are not erased
 }
 
 func (o *EraseOptions) validate() error {
@@ -97,7 +98,7 @@ func (e *eraser) run(ctx context.Context) (err error) {
 		return err
 	}
 	if !e.DryRun {
-		// What would leave an erasure pending is found out before there is one.
+		// A missing right or a failing anchor must show now, before an erasure is on record and cannot be finished.
 		if err := e.db.MayErase(ctx); err != nil {
 			return err
 		} else if _, err := e.Seal(ctx); err != nil {
@@ -112,7 +113,8 @@ func (e *eraser) run(ctx context.Context) (err error) {
 	if err != nil || e.DryRun {
 		return err
 	}
-	if e.report.Remains, err = e.db.Scrub(ctx, e.Rewrite); err != nil {
+	e.report.Remains, err = e.db.Scrub(ctx, e.Rewrite)
+	if err != nil {
 		return fmt.Errorf("the entries are deleted and their bytes may still be in the files, until it is run again: %w", err)
 	}
 	return nil
@@ -135,9 +137,10 @@ func (e *eraser) eraseNamed(ctx context.Context) error {
 	return nil
 }
 
-// eraseOld takes the database's word only for where to look.
+// eraseOld finds candidates in the database's listing, and examine then checks their age from their entries.
 func (e *eraser) eraseOld(ctx context.Context) error {
-	for filter := (store.Filter{Until: e.Before, Limit: eraseSagas}); ; {
+	filter := store.Filter{Until: e.Before, Limit: eraseSagas}
+	for {
 		page, err := e.db.Sagas(ctx, filter)
 		if err != nil || len(page) == 0 {
 			return err
@@ -161,7 +164,7 @@ func (e *eraser) erase(ctx context.Context, ids []string) error {
 	if len(ids) == 0 {
 		return nil
 	}
-	// The heads come first, so that whatever is added during the check shows as a change.
+	// The heads are read first, so that an entry added during the check shows as a changed head.
 	heads, err := e.db.Heads(ctx, ids)
 	if err != nil {
 		return err
@@ -189,7 +192,7 @@ func (e *eraser) erase(ctx context.Context, ids []string) error {
 }
 
 // record commits the leaves of the sagas that still have the given heads, and
-// returns those. No append runs meanwhile, and none passes such a leaf.
+// returns those. No append runs meanwhile, and later ones to these sagas are refused.
 func (e *eraser) record(ctx context.Context, leaves []store.Leaf, heads map[string]store.Head) ([]store.Leaf, error) {
 	for len(leaves) > 0 {
 		at, err := e.locate(ctx)
@@ -228,9 +231,10 @@ func (e *eraser) record(ctx context.Context, leaves []store.Leaf, heads map[stri
 // delete removes whole sagas, few enough at a time to let appends in between.
 func (e *eraser) delete(ctx context.Context, leaves []store.Leaf, erasures []Erasure) error {
 	for len(leaves) > 0 {
-		n := 0
-		for rows := int64(0); n < len(leaves) && rows < batchRows; n++ {
+		n, rows := 0, int64(0)
+		for n < len(leaves) && rows < batchRows {
 			rows += leaves[n].Seq
+			n++
 		}
 		if err := e.db.Erase(ctx, leaves[:n]); lostRace(ctx, err) {
 			continue

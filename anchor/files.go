@@ -124,7 +124,7 @@ func (c checkedFiles) Create(ctx context.Context, name string, data []byte) erro
 		return fs.ErrExist // the archive compares the content
 	}
 	stored, err := c.Get(ctx, tree.File{Name: name})
-	if err == nil && !bytes.Equal(tree.Plain(stored), data) {
+	if err == nil && !bytes.Equal(tree.NormalizeText(stored), data) {
 		return fmt.Errorf("%s was created, and Open returns other bytes than Create was given", name)
 	}
 	return err

@@ -125,7 +125,7 @@ func FuzzProof(f *testing.F) {
 			return
 		}
 		for line := range bytes.Lines(proof) {
-			if !bytes.Contains(tree.Plain(file), line) || !reflect.DeepEqual(r, want) {
+			if !bytes.Contains(tree.NormalizeText(file), line) || !reflect.DeepEqual(r, want) {
 				t.Fatalf("it passes without the line %q, as %+v", line, r)
 			}
 		}

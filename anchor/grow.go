@@ -16,8 +16,8 @@ import (
 	"github.com/sagalog/sagalog/internal/store"
 )
 
-// beginning is before every arrival id.
-const beginning = math.MinInt64
+// beforeFirstID is before every arrival id.
+const beforeFirstID = math.MinInt64
 
 // A position is the end of the stored tree, as far as the sealer has checked it.
 type position struct {
@@ -30,13 +30,14 @@ type position struct {
 // locate reads the end of the tree, and checks that it is signed and extends
 // every checkpoint that this sealer has seen.
 func (s *Sealer) locate(ctx context.Context) (*position, error) {
-	known := s.lastKnown() // first, since the tree may grow at any time
+	known := s.lastKnown() // read before the tip, since the tree may grow at any time
 	c, tip, err := s.tree.Tip(ctx)
 	if err != nil {
 		return nil, err
 	}
-	at := &position{checkpoint: c, after: beginning}
-	if at.frontier, err = s.tree.Frontier(ctx, c); err != nil {
+	at := &position{checkpoint: c, after: beforeFirstID}
+	at.frontier, err = s.tree.Frontier(ctx, c)
+	if err != nil {
 		return nil, err
 	}
 	if c.Size != known.Size || c.Root != known.Root {
@@ -54,7 +55,7 @@ func (s *Sealer) locate(ctx context.Context) (*position, error) {
 	return at, nil
 }
 
-// cursor is valid only beside the tree that it was made for.
+// cursor returns a cursor whose MAC covers the root of f, so that it is valid for no other tree.
 func (s *Sealer) cursor(f tree.Frontier, after int64, held []string) store.Cursor {
 	c := store.Cursor{After: after}
 	for _, id := range held {
@@ -90,8 +91,8 @@ func lostRace(ctx context.Context, err error) bool {
 // A pass seals the entries that had arrived when it began, a batch at a time.
 type pass struct {
 	*Sealer
-	horizon  int64
-	settled  bool  // no entry up to the horizon can still turn up
+	horizon  int64 // the highest arrival id that had been given out when the pass began
+	settled  bool  // no entry up to the horizon can still be committed
 	rescan   bool  // the stored cursor is not to be followed
 	read     int64 // the arrival id up to which this pass has read
 	findings map[string]chain.Finding
@@ -104,14 +105,16 @@ func (s *Sealer) grow(ctx context.Context) (Seal, error) {
 	if err != nil {
 		return Seal{}, err
 	}
-	p := pass{Sealer: s, read: beginning, findings: map[string]chain.Finding{}}
+	p := pass{Sealer: s, read: beforeFirstID, findings: map[string]chain.Finding{}}
 	p.horizon, p.settled, err = s.db.Horizon(ctx)
 	p.rescan = at.after > p.horizon // the ids were reset
-	for done := false; err == nil && !done; {
-		if done, err = p.step(ctx, at); lostRace(ctx, err) || err == nil && !done {
-			done = false
-			at, err = s.locate(ctx)
+	for err == nil {
+		var done bool
+		done, err = p.step(ctx, at)
+		if done || err != nil && !lostRace(ctx, err) {
+			break
 		}
+		at, err = s.locate(ctx)
 	}
 	findings := slices.SortedFunc(maps.Values(p.findings), bySaga)
 	return Seal{Size: s.lastKnown().Size, Added: p.added, Findings: findings}, err
@@ -120,7 +123,7 @@ func (s *Sealer) grow(ctx context.Context) (Seal, error) {
 // step seals one batch, and reports whether it was the last.
 func (p *pass) step(ctx context.Context, at *position) (done bool, _ error) {
 	if p.rescan {
-		at.after = beginning
+		at.after = beforeFirstID
 	}
 	b, err := readBatch(ctx, p.db, max(p.read, at.after))
 	if err != nil {
@@ -129,7 +132,7 @@ func (p *pass) step(ctx context.Context, at *position) (done bool, _ error) {
 	// A held saga is looked at once in each pass, so that one that was restored is sealed.
 	for _, id := range at.held {
 		if _, seen := p.findings[id]; !seen {
-			b.sagas[id] = &stretch{broken: true}
+			b.sagas[id] = &sagaRows{broken: true}
 		}
 	}
 	leaves, findings, err := p.newHeads(ctx, at, b)
@@ -144,14 +147,14 @@ func (p *pass) step(ctx context.Context, at *position) (done bool, _ error) {
 	was := *at
 	at.held = slices.Sorted(maps.Keys(damaged))
 	done = !b.full || b.last >= p.horizon
-	// While a writer may still commit behind it, the cursor stays, and the next
-	// pass reads these rows again.
+	// The cursor does not move while a writer may still commit a row with a lower
+	// id. The next pass then reads these rows again.
 	if p.settled && done {
 		at.after = max(at.after, p.horizon)
 	} else if p.settled {
 		at.after = b.last
 	}
-	// A finding stands only if the tree has not moved: an erasure may have come between.
+	// Findings need a commit too. It fails if the tree has grown meanwhile, as by an erasure that explains them.
 	if len(leaves) > 0 || len(findings) > 0 || at.after != was.after || !slices.Equal(at.held, was.held) {
 		c, err := p.commit(ctx, p.db, at, leaves)
 		if err != nil {

@@ -15,29 +15,30 @@ import (
 const (
 	// batchRows bounds a seal's memory, and how long it holds SQLite's write lock.
 	batchRows = 32 << 10
+	// keptBytes bounds the copies of first rows that one batch holds.
 	keptBytes = 16 << 20
 )
 
-// A stretch is the rows of one saga in one batch of arrivals.
-type stretch struct {
-	from   int64      // the seq of the first
-	head   chain.Head // the last
-	broken bool       // they do not form a chain
-	// first is a copy of the first, unless that is entry 1. Its own hash is
+// A sagaRows is the rows of one saga in one batch of arrivals.
+type sagaRows struct {
+	from   int64      // the seq of the first row
+	head   chain.Head // of the last row
+	broken bool       // the rows do not form a chain
+	// first is a copy of the first row, unless that is entry 1. Its own hash is
 	// checked later, against the saga's last leaf.
 	first *store.Row
 }
 
 // A batch is the next rows in order of arrival, reduced to their sagas.
 type batch struct {
-	sagas map[string]*stretch
+	sagas map[string]*sagaRows
 	last  int64 // the arrival id of its last row
 	full  bool  // more rows may follow
 }
 
 // readBatch reads and hashes each row once, in the order in which they are stored.
 func readBatch(ctx context.Context, db store.Tree, after int64) (batch, error) {
-	b := batch{sagas: map[string]*stretch{}, last: after}
+	b := batch{sagas: map[string]*sagaRows{}, last: after}
 	rows, kept := 0, 0
 	for a, err := range db.Arrivals(ctx, after, batchRows) {
 		if err != nil {
@@ -47,7 +48,7 @@ func readBatch(ctx context.Context, db store.Tree, after int64) (batch, error) {
 		b.last = a.ID
 		s := b.sagas[a.SagaID]
 		if s == nil {
-			s = &stretch{from: a.Seq}
+			s = &sagaRows{from: a.Seq}
 			b.sagas[a.SagaID] = s
 			if a.Seq != 1 {
 				s.head = chain.Head{Seq: a.Seq, Hash: a.Hash}
@@ -66,7 +67,7 @@ func readBatch(ctx context.Context, db store.Tree, after int64) (batch, error) {
 }
 
 // follows reports whether s is a chain that goes on from sealed, or ends there.
-func (s *stretch) follows(sealed chain.Head) bool {
+func (s *sagaRows) follows(sealed chain.Head) bool {
 	switch {
 	case s.broken:
 		return false
@@ -99,12 +100,13 @@ func (s *Sealer) newHeads(ctx context.Context, at *position, b batch) (leaves []
 		last, head := lastLeaves[id], b.sagas[id].head
 		var finding *chain.Finding
 		if !b.sagas[id].follows(chain.Head{Seq: last.Seq, Hash: last.Hash}) {
-			if head, finding, err = s.reread(ctx, id, &last); err != nil {
+			head, finding, err = s.reread(ctx, id, &last)
+			if err != nil {
 				return nil, nil, err
 			}
 		}
 		if finding == nil && last.Kind == store.LeafErased && head.Seq > last.Seq {
-			finding = revived(id, last.Seq)
+			finding = grownAfterErasure(id, last.Seq)
 		}
 		if finding != nil {
 			findings = append(findings, *finding)
@@ -116,26 +118,29 @@ func (s *Sealer) newHeads(ctx context.Context, at *position, b batch) (leaves []
 }
 
 // reread follows a saga from its last leaf to its end. It decides every case
-// that is not plainly growth: the rows may be damaged, or only read before.
+// that is not plainly growth: the rows may be damaged, or already sealed.
 func (s *Sealer) reread(ctx context.Context, id string, last *store.Leaf) (head chain.Head, _ *chain.Finding, _ error) {
 	if !engine.PossibleID(id) {
 		return head, &chain.Finding{Kind: chain.Edited, SagaID: id, Seq: 1, Message: "no append stores an entry under such a saga id"}, nil
 	}
-	met := last.Seq == 0
+	foundSealed := last.Seq == 0
 	for row, err := range s.db.Scan(ctx, store.Range{Saga: id, MinSeq: last.Seq}) {
 		if err != nil {
 			return head, nil, err
 		}
-		if met {
+		if foundSealed {
 			if f := scan.Row(&head, row); f != nil {
 				return head, f, nil
 			}
-		} else if head, met = (chain.Head{Seq: row.Seq, Hash: row.Hash}), true; head.Seq != last.Seq || head.Hash != last.Hash {
-			met = false
+			continue
+		}
+		head = chain.Head{Seq: row.Seq, Hash: row.Hash}
+		if head.Seq != last.Seq || head.Hash != last.Hash {
 			break
 		}
+		foundSealed = true
 	}
-	if met {
+	if foundSealed {
 		return head, nil, nil
 	}
 	// The sealed entry is not there. Only the whole saga tells what was done to it.
@@ -144,7 +149,7 @@ func (s *Sealer) reread(ctx context.Context, id string, last *store.Leaf) (head 
 		return c.head, c.finding, err
 	}
 	heads, err := s.db.Heads(ctx, []string{id})
-	if heads[id].Erased { // in another tree, which is for a verifier with both keys to confirm
+	if heads[id].Erased { // the erasure is in another key's tree, and only a verifier with both keys can confirm it
 		return c.head, nil, err
 	}
 	return c.head, c.finding, err

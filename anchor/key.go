@@ -59,7 +59,7 @@ func GenerateKey(origin string) (*Key, error) {
 
 // ParseKey reads the content of a secret key file.
 func ParseKey(file []byte) (*Key, error) {
-	secret := strings.TrimSpace(string(tree.Plain(file)))
+	secret := strings.TrimSpace(string(tree.NormalizeText(file)))
 	signer, err := note.NewSigner(secret)
 	if err != nil {
 		if _, err := ParsePublicKey(file); err == nil {
@@ -67,7 +67,7 @@ func ParseKey(file []byte) (*Key, error) {
 		}
 		return nil, errors.New("this is not a secret key as keygen writes it: one line that starts with " + secretPrefix)
 	}
-	seed, _ := base64.StdEncoding.DecodeString(strings.SplitN(secret, "+", 5)[4]) // NewSigner has read it
+	seed, _ := base64.StdEncoding.DecodeString(strings.SplitN(secret, "+", 5)[4]) // NewSigner has checked the format
 	line, err := note.NewEd25519VerifierKey(signer.Name(), ed25519.NewKeyFromSeed(seed[1:]).Public().(ed25519.PublicKey))
 	if err != nil {
 		return nil, err
@@ -83,7 +83,7 @@ func ParseKey(file []byte) (*Key, error) {
 // ParsePublicKey reads the content of a public key file. Its first line alone
 // will do, except to ask a witness.
 func ParsePublicKey(file []byte) (*PublicKey, error) {
-	line, rest, _ := bytes.Cut(tree.Plain(file), []byte("\n"))
+	line, rest, _ := bytes.Cut(tree.NormalizeText(file), []byte("\n"))
 	if bytes.HasPrefix(line, []byte(secretPrefix)) {
 		return nil, errors.New("this is a secret key: keep it to the sealer, and check with the file that ends in .pub")
 	}
@@ -92,7 +92,8 @@ func ParsePublicKey(file []byte) (*PublicKey, error) {
 		return nil, errors.New("this is not a public key as keygen writes it: its first line is ORIGIN+ID+BASE64")
 	}
 	p := &PublicKey{line: string(line), verifier: verifier}
-	if p.empty = tree.Plain(rest); p.empty != nil {
+	p.empty = tree.NormalizeText(rest)
+	if p.empty != nil {
 		if c, err := tree.Open(p.empty, verifier); err != nil || c.Size != 0 {
 			return nil, errors.New("what follows the public key is not its signed empty checkpoint: a file holds one key, and must be copied as UTF-8")
 		}

@@ -3,6 +3,7 @@ package anchor
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -81,7 +82,8 @@ func (v *Verifier) checkProof(ctx context.Context, file *proofReader, sagaID str
 		} else if err != nil {
 			return err
 		}
-		if r.EntryCount++; e.SagaID != leaf.SagaID || check.head.Seq == leaf.Seq {
+		r.EntryCount++
+		if e.SagaID != leaf.SagaID || check.head.Seq == leaf.Seq {
 			return &chain.Finding{Kind: chain.Edited, SagaID: leaf.SagaID, Seq: check.head.Seq + 1,
 				Message: fmt.Sprintf("line %d holds an entry that the proof does not cover", file.line)}
 		}
@@ -89,7 +91,9 @@ func (v *Verifier) checkProof(ctx context.Context, file *proofReader, sagaID str
 	}
 	if ctx.Err() != nil {
 		return ctx.Err()
-	} else if check.end(); check.finding != nil {
+	}
+	check.end()
+	if check.finding != nil {
 		return check.finding
 	}
 	if err := v.findCheckpoint(ctx, key.tree(onlyCheckpoint{signed: c.Note}), c, r); err != nil {
@@ -123,12 +127,12 @@ func (v *Verifier) findCheckpoint(ctx context.Context, t *tree.Stored, c tree.Ch
 	holdings, contents, err := readAll(ctx, v.Anchors, []*tree.Stored{t})
 	r.Anchors = holdings
 	for i, content := range contents {
-		marks := slices.DeleteFunc(content.Marks, func(m tree.Mark) bool { return m.Size != c.Size })
-		if slices.ContainsFunc(marks, func(m tree.Mark) bool { return m.Root != c.Root }) {
-			return t.Damage("%s has a checkpoint of size %d that is not the one in the proof", holder(v.Anchors[i]), c.Size)
-		} else if len(marks) == 0 && err == nil {
+		sameSize := slices.DeleteFunc(content.Checkpoints, func(other tree.VerifiedCheckpoint) bool { return other.Size != c.Size })
+		if slices.ContainsFunc(sameSize, func(other tree.VerifiedCheckpoint) bool { return other.Root != c.Root }) {
+			return t.Damage("%s has a checkpoint of size %d that is not the one in the proof", anchorLabel(v.Anchors[i]), c.Size)
+		} else if len(sameSize) == 0 && err == nil {
 			err = fmt.Errorf("%s does not hold the proof's checkpoint, of size %d: ask for a new proof, or check this one with the key alone",
-				holder(v.Anchors[i]), c.Size)
+				anchorLabel(v.Anchors[i]), c.Size)
 		}
 	}
 	return err
@@ -144,12 +148,12 @@ func (o onlyCheckpoint) Checkpoint(context.Context, string, int64) ([]byte, erro
 	return o.signed, nil
 }
 
-// A proofReader takes a proof only as it was written, but for how lines end and
-// for the encoding. So no byte of evidence can change unnoticed.
+// A proofReader accepts a proof only as it was written, except for its line ends
+// and its encoding. So no byte of evidence can change unnoticed.
 type proofReader struct {
 	*bufio.Scanner
-	line int
-	held bool // the current line is the first entry, which head has not taken
+	line   int
+	unread bool // next is to return the current line again: head has stopped at the first entry
 }
 
 func newProofReader(file io.Reader) *proofReader {
@@ -160,15 +164,16 @@ func newProofReader(file io.Reader) *proofReader {
 
 // next returns the next line, or io.EOF.
 func (r *proofReader) next() ([]byte, error) {
-	if r.held {
-		r.held = false
-	} else if r.line++; !r.Scan() {
-		if errors.Is(r.Err(), bufio.ErrTooLong) {
-			return nil, fmt.Errorf("line %d is longer than any entry can be", r.line)
-		} else if r.Err() != nil {
-			return nil, r.Err()
+	if r.unread {
+		r.unread = false
+	} else {
+		r.line++
+		if !r.Scan() {
+			if errors.Is(r.Err(), bufio.ErrTooLong) {
+				return nil, fmt.Errorf("line %d is longer than any entry can be", r.line)
+			}
+			return nil, cmp.Or(r.Err(), io.EOF)
 		}
-		return nil, io.EOF
 	}
 	return bytes.Trim(r.Bytes(), " \t\r"), nil
 }
@@ -179,7 +184,7 @@ func (r *proofReader) head() (p proof.TLogProof, leaf store.Leaf, _ error) {
 	for {
 		line, err := r.next()
 		if errors.Is(err, io.EOF) || bytes.HasPrefix(line, []byte(`{"`)) {
-			r.held = err == nil
+			r.unread = err == nil
 			break
 		} else if err != nil {
 			return p, leaf, err
@@ -196,7 +201,7 @@ func (r *proofReader) head() (p proof.TLogProof, leaf store.Leaf, _ error) {
 	if len(text) == 0 {
 		return p, leaf, ErrNoProof
 	}
-	text = tree.Plain(text)
+	text = tree.NormalizeText(text)
 	if err := p.Unmarshal(text); err != nil {
 		return p, leaf, err
 	} else if !bytes.Equal(p.Marshal(), text) {

@@ -117,7 +117,9 @@ func writeEntries(ctx context.Context, s store.Reader, w io.Writer, page []byte,
 				return err
 			} else if f := scan.Row(&head, row); f != nil {
 				return f
-			} else if page, err = jsonl.AppendEntry(page, &row.Entry); err != nil {
+			}
+			page, err = jsonl.AppendEntry(page, &row.Entry)
+			if err != nil {
 				return err
 			} else if len(page) >= pageBytes {
 				break

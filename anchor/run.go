@@ -14,8 +14,8 @@ const lastSealWait = 5 * time.Second
 
 // Run seals at once and then at each interval. When ctx ends it seals a last
 // time, and returns the error of that seal: close the store only after it has.
-// It returns earlier only with a [*chain.Finding], for a damaged tree. It
-// outlasts an anchor or a database that is away.
+// It returns earlier only with a [*chain.Finding], for a damaged tree. It keeps
+// trying while an anchor or the database is unavailable.
 //
 // watch is told of each change: new leaves, an anchor that has taken them, a
 // failure, a damaged saga, and the end of either. Calls do not overlap. If it
@@ -25,7 +25,7 @@ func (s *Sealer) Run(ctx context.Context, every time.Duration, watch func(Seal, 
 		return errors.New("seal: a sealer needs an interval above zero, and at least one anchor")
 	}
 	if watch == nil {
-		watch = logTrouble
+		watch = logProblems
 	}
 	w := &watcher{watch: watch}
 	if err := s.repeat(ctx, every, w); err != nil {
@@ -35,63 +35,64 @@ func (s *Sealer) Run(ctx context.Context, every time.Duration, watch func(Seal, 
 	defer cancel()
 	seal, err := s.Seal(ctx)
 	if err == nil {
-		w.tell(seal, nil)
+		w.report(seal, nil)
 	}
 	return err
 }
 
-// repeat returns nil when ctx ends, or a finding.
+// repeat seals at each interval. It returns nil when ctx ends, or a finding about the tree.
 func (s *Sealer) repeat(ctx context.Context, every time.Duration, w *watcher) error {
-	news := make(chan struct{}, 1)
-	r := s.newRelay()
-	r.notify = func() {
+	changed := make(chan struct{}, 1)
+	p := s.newPublisher()
+	p.notify = func() {
 		select {
-		case news <- struct{}{}:
+		case changed <- struct{}{}:
 		default:
 		}
 	}
-	defer r.busy.Wait()
+	defer p.busy.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	ticker := time.NewTicker(every)
 	defer ticker.Stop()
 
 	var seal Seal
-	var sealing error
-	for due := true; ; {
+	var sealErr error
+	due := true
+	for {
 		if due {
-			sealing = r.round(ctx, func() (err error) {
+			sealErr = p.round(ctx, func() (err error) {
 				seal, err = s.grow(ctx)
 				return err
 			})
 		}
-		err := errors.Join(sealing, r.failures())
+		err := errors.Join(sealErr, p.failures())
 		if f := asFinding(err); f != nil {
 			return f
 		} else if ctx.Err() != nil {
 			return nil
 		}
-		w.tell(r.complete(seal), err)
+		w.report(p.withPublished(seal), err)
 		seal.Added = 0
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-ticker.C:
 			due = true
-		case <-news:
+		case <-changed:
 			due = false
 		}
 	}
 }
 
-// A watcher passes on only what differs from the last time.
+// A watcher calls watch only with a result that differs from the last one.
 type watcher struct {
 	watch   func(Seal, error)
 	last    Seal
 	failure string
 }
 
-func (w *watcher) tell(seal Seal, err error) {
+func (w *watcher) report(seal Seal, err error) {
 	failure := ""
 	if err != nil {
 		failure = err.Error()
@@ -102,7 +103,7 @@ func (w *watcher) tell(seal Seal, err error) {
 	}
 }
 
-func logTrouble(seal Seal, err error) {
+func logProblems(seal Seal, err error) {
 	if err != nil {
 		slog.Warn("sealing is held up", "cause", err)
 	}

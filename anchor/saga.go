@@ -18,7 +18,7 @@ type pin struct {
 	hash      string
 	sealed    int64    // in Unix seconds
 	confirmed bool     // a checkpoint matches the tree up to this leaf
-	erasure   *Erasure // if it is one, and confirmed
+	erasure   *Erasure // set if the leaf is an erasure, and confirmed
 }
 
 func pinOf(l *store.Leaf, confirmed bool) pin {
@@ -29,11 +29,11 @@ func pinOf(l *store.Leaf, confirmed bool) pin {
 	return p
 }
 
-// A sagaCheck holds the rows of one saga against its chain and its leaves.
+// A sagaCheck compares the rows of one saga with its chain and its leaves.
 type sagaCheck struct {
 	id      string
 	pins    []pin // by seq
-	next    int   // the first pin that no row has met
+	next    int   // the first pin that has not been compared with a row
 	head    chain.Head
 	rows    int64
 	finding *chain.Finding // the first damage
@@ -50,10 +50,12 @@ func newSagaCheck(id string, pins []pin) sagaCheck {
 
 // add takes the saga's next row.
 func (c *sagaCheck) add(row *store.Row) {
-	if c.rows++; c.finding != nil {
+	c.rows++
+	if c.finding != nil {
 		return
 	}
-	if c.finding = scan.Row(&c.head, row); c.finding != nil {
+	c.finding = scan.Row(&c.head, row)
+	if c.finding != nil {
 		return
 	}
 	for ; c.next < len(c.pins) && c.pins[c.next].seq <= c.head.Seq; c.next++ {
@@ -98,9 +100,9 @@ func (c *sagaCheck) end() {
 			}
 		}
 	case c.head.Seq < last.seq:
-		c.finding = absent(c.id, c.head.Seq, last)
+		c.finding = cutShort(c.id, c.head.Seq, last)
 	case c.erasure != nil && c.head.Seq > c.erasure.EntryCount:
-		c.finding = revived(c.id, c.erasure.EntryCount)
+		c.finding = grownAfterErasure(c.id, c.erasure.EntryCount)
 	}
 	if c.erasure != nil {
 		c.erasure.Pending = c.rows > 0
@@ -120,8 +122,8 @@ func rewritten(id string, p pin) *chain.Finding {
 		Message: fmt.Sprintf("the history up to entry %d is not the one that was %s", p.seq, p.when())}
 }
 
-// absent is the finding for a saga that ends at seq, before the entry that p pins.
-func absent(id string, seq int64, p pin) *chain.Finding {
+// cutShort is the finding for a saga that ends at seq, before the entry that p pins.
+func cutShort(id string, seq int64, p pin) *chain.Finding {
 	if seq == 0 {
 		return &chain.Finding{Kind: Deleted, SagaID: id, Seq: 1,
 			Message: fmt.Sprintf("the saga is gone and no anchored erasure covers it; it reached entry %d when it was %s", p.seq, p.when())}
@@ -130,7 +132,7 @@ func absent(id string, seq int64, p pin) *chain.Finding {
 		Message: fmt.Sprintf("the saga ends at entry %d, and it reached entry %d when it was %s", seq, p.seq, p.when())}
 }
 
-func revived(id string, erasedAt int64) *chain.Finding {
+func grownAfterErasure(id string, erasedAt int64) *chain.Finding {
 	return &chain.Finding{Kind: Rewritten, SagaID: id, Seq: erasedAt + 1,
 		Message: fmt.Sprintf("the saga was erased at entry %d, and has entries after that", erasedAt)}
 }

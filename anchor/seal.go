@@ -51,14 +51,15 @@ type Seal struct {
 // An error that is a [*chain.Finding] means that the tree itself is damaged.
 // With any other, the result says what was done all the same.
 func (s *Sealer) Seal(ctx context.Context) (seal Seal, _ error) {
-	r := s.newRelay()
-	err := r.round(ctx, func() (err error) {
+	p := s.newPublisher()
+	err := p.round(ctx, func() (err error) {
 		seal, err = s.grow(ctx)
 		return err
 	})
-	r.busy.Wait()
-	seal = r.complete(seal)
-	if err = errors.Join(err, r.failures()); err != nil {
+	p.busy.Wait()
+	seal = p.withPublished(seal)
+	err = errors.Join(err, p.failures())
+	if err != nil {
 		err = fmt.Errorf("seal: %w", err)
 	}
 	return seal, err

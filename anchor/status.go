@@ -46,14 +46,14 @@ type Holding struct {
 	Warnings        []string `json:"warnings,omitempty"`     // checkpoints hidden, or not locked
 }
 
-// offer keeps the checkpoint that was sealed last.
-func (h *Holding) offer(c Checkpoint) {
+// keepNewest makes c the Newest, unless that was sealed as late or later.
+func (h *Holding) keepNewest(c Checkpoint) {
 	if h.Newest == nil || c.SealedAt.After(h.Newest.SealedAt) {
 		h.Newest = &c
 	}
 }
 
-func (h *Holding) fail(err error) {
+func (h *Holding) setError(err error) {
 	if err != nil {
 		h.Error = err.Error()
 	}
@@ -67,7 +67,7 @@ type Status struct {
 	// Findings names each anchor whose newest checkpoint the database does not match.
 	Findings []chain.Finding `json:"findings"`
 
-	// The rest is the database's own word.
+	// The other fields come from the database, and are not checked.
 
 	UnsealedCount int64 `json:"unsealedCount"` // entries that the sealer has yet to look at
 	HeldCount     int64 `json:"heldCount"`     // sagas that it leaves out as damaged
@@ -86,9 +86,9 @@ type anchoredTree struct {
 
 // Status asks each anchor for its newest checkpoint, and the database for what
 // has arrived since. Its cost does not grow with the journal. An anchor that
-// fails is no error here, and has it in its [Holding].
+// fails is no error here: its [Holding] has the error.
 //
-// Without keys it asks no anchor, and takes the last stored seal for anchored.
+// Without keys it asks no anchor, and counts the last stored seal as anchored.
 func (v *Verifier) Status(ctx context.Context) (*Status, error) {
 	s := &Status{db: v.Store, Anchors: []Holding{}, Findings: []chain.Finding{}}
 	var err error
@@ -112,7 +112,7 @@ func (s *Status) askAnchors(ctx context.Context, trees []*tree.Stored, anchors [
 	for i, a := range anchors {
 		wg.Go(func() {
 			for _, t := range trees {
-				c, err := patiently(ctx, func(ctx context.Context) (tree.Checkpoint, error) { return a.Newest(ctx, t) })
+				c, err := withTimeout(ctx, func(ctx context.Context) (tree.Checkpoint, error) { return a.Newest(ctx, t) })
 				newest[i], failures[i] = append(newest[i], c), append(failures[i], err)
 			}
 		})
@@ -124,20 +124,21 @@ func (s *Status) askAnchors(ctx context.Context, trees []*tree.Stored, anchors [
 	for i, a := range anchors {
 		h := Holding{Anchor: a.String()}
 		for j, c := range newest[i] {
-			if err := s.admit(ctx, &h, &s.anchored[j], c); err != nil {
+			if err := s.addCheckpoint(ctx, &h, &s.anchored[j], c); err != nil {
 				return err
 			}
 		}
 		if h.Newest == nil {
-			h.fail(errors.Join(failures[i]...))
+			h.setError(errors.Join(failures[i]...))
 		}
 		s.Anchors = append(s.Anchors, h)
 	}
 	return nil
 }
 
-// admit takes c for anchored if the database has the leaf that it ends with.
-func (s *Status) admit(ctx context.Context, h *Holding, t *anchoredTree, c tree.Checkpoint) error {
+// addCheckpoint notes that an anchor holds c. The tree counts as anchored up to
+// c only if the database's tree matches it.
+func (s *Status) addCheckpoint(ctx context.Context, h *Holding, t *anchoredTree, c tree.Checkpoint) error {
 	if c.Size == 0 {
 		return nil
 	}
@@ -148,20 +149,21 @@ func (s *Status) admit(ctx context.Context, h *Holding, t *anchoredTree, c tree.
 		tip, err := s.db.Tip(ctx, t.Origin)
 		if err != nil {
 			return err
-		} else if !tip.Standby { // which may only be behind
+		} else if !tip.Standby { // a standby may just be behind
 			s.Findings = append(s.Findings, *t.Forked(c.Size, "anchor "+h.Anchor))
 		}
 	case err != nil:
 		return err
 	default:
-		if shown.SealedAt = last[0].Time; shown.SealedAt.After(s.LastSeal) {
+		shown.SealedAt = last[0].Time
+		if shown.SealedAt.After(s.LastSeal) {
 			s.LastSeal = shown.SealedAt
 		}
 		if c.Size > t.newest.Size {
 			t.newest = c
 		}
 	}
-	h.offer(shown)
+	h.keepNewest(shown)
 	return nil
 }
 
@@ -182,7 +184,7 @@ func (s *Status) askDatabase(ctx context.Context) error {
 	return err
 }
 
-// sealedAt is zero for a leaf that is not there.
+// sealedAt returns the time of a leaf, or zero if there is no such leaf.
 func (s *Status) sealedAt(ctx context.Context, origin string, index int64) (time.Time, error) {
 	leaves, err := s.db.LeavesAt(ctx, origin, []int64{index})
 	if len(leaves) == 0 {
@@ -191,9 +193,9 @@ func (s *Status) sealedAt(ctx context.Context, origin string, index int64) (time
 	return leaves[0].Time, nil
 }
 
-// measureLag goes by the tree whose sealer has read furthest.
+// measureLag sets the counts and the lag, from the tree whose sealer has read furthest.
 func (s *Status) measureLag(ctx context.Context) error {
-	after, since := int64(beginning), time.Time{}
+	after, since := int64(beforeFirstID), time.Time{}
 	for _, t := range s.anchored {
 		tip, err := s.db.Tip(ctx, t.Origin)
 		if err != nil {
@@ -202,12 +204,15 @@ func (s *Status) measureLag(ctx context.Context) error {
 			continue
 		}
 		after, s.HeldCount = tip.Cursor.After, int64(len(tree.Fields(tip.Cursor.Held)))
-		if since, err = s.sealedAt(ctx, t.Origin, t.newest.Size); err != nil { // sealed, and not published
+		// A leaf after the anchored checkpoint is sealed, and waits to be published.
+		since, err = s.sealedAt(ctx, t.Origin, t.newest.Size)
+		if err != nil {
 			return err
 		}
 	}
 	count, first, err := s.db.Backlog(ctx, after)
-	if s.UnsealedCount = count; since.IsZero() && count > 0 {
+	s.UnsealedCount = count
+	if since.IsZero() && count > 0 {
 		// An imported entry has an old time, and has waited only since the last seal.
 		since = slices.MaxFunc([]time.Time{first, s.LastSeal}, time.Time.Compare)
 	}
@@ -244,7 +249,8 @@ func (s *Status) Reach(ctx context.Context, sagaID string) (Reach, error) {
 			return Reach{}, err
 		}
 		for _, l := range last {
-			if pins = append(pins, pinOf(&l, true)); l.Seq > reach.Seq {
+			pins = append(pins, pinOf(&l, true))
+			if l.Seq > reach.Seq {
 				reach = Reach{Seq: l.Seq, SealedAt: l.Time}
 			}
 		}

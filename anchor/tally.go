@@ -8,7 +8,7 @@ import (
 	"github.com/sagalog/sagalog/chain"
 )
 
-// A report lists no more than this.
+// A report lists at most this many erasures, and origins of other trees.
 const (
 	maxErasures = 10_000
 	maxOrigins  = 20
@@ -33,7 +33,7 @@ func (t *tally) addOrigin(origin string) {
 	}
 }
 
-// add counts in a saga whose check has ended.
+// add counts a saga whose check has ended.
 func (t *tally) add(c *sagaCheck) {
 	if c.rows > 0 {
 		t.sagas++
@@ -57,7 +57,8 @@ func (t *tally) addErasure(e Erasure) {
 	} else {
 		t.erased++
 	}
-	if t.erasures = append(t.erasures, e); len(t.erasures) > 2*maxErasures {
+	t.erasures = append(t.erasures, e)
+	if len(t.erasures) > 2*maxErasures {
 		t.erasures = newestErasures(t.erasures)
 	}
 }

@@ -17,8 +17,8 @@ import (
 	"github.com/sagalog/sagalog/internal/store"
 )
 
-// A mark is a signed checkpoint, and the number of the anchor that holds it.
-type mark struct {
+// An anchoredCheckpoint is a signed checkpoint, and the index of the anchor that holds it.
+type anchoredCheckpoint struct {
 	size   int64
 	root   tlog.Hash
 	anchor int
@@ -27,7 +27,7 @@ type mark struct {
 // A treeCheck recomputes one tree from all its leaves.
 type treeCheck struct {
 	*tree.Stored
-	marks []mark
+	checkpoints []anchoredCheckpoint
 
 	size      int64 // of the largest checkpoint
 	confirmed int64 // the size of the largest one that the leaves match
@@ -37,35 +37,35 @@ type treeCheck struct {
 	finding   *chain.Finding     // the first damage
 }
 
-// sortMarks is called once the tree has all its marks.
-func (t *treeCheck) sortMarks() {
-	slices.SortFunc(t.marks, func(a, b mark) int { return cmp.Compare(a.size, b.size) })
+// sortCheckpoints orders the checkpoints by size, and notes the newest of each anchor.
+func (t *treeCheck) sortCheckpoints() {
+	slices.SortFunc(t.checkpoints, func(a, b anchoredCheckpoint) int { return cmp.Compare(a.size, b.size) })
 	t.newest = map[int]Checkpoint{}
-	for _, m := range t.marks {
-		t.size, t.newest[m.anchor] = m.size, Checkpoint{Origin: t.Origin, Size: m.size, Root: rootText(m.root)}
+	for _, c := range t.checkpoints {
+		t.size, t.newest[c.anchor] = c.size, Checkpoint{Origin: t.Origin, Size: c.size, Root: rootText(c.root)}
 	}
 }
 
-// check holds the leaves against every mark, and shows each leaf to visit.
+// check compares the leaves with every checkpoint, and passes each leaf to visit.
 func (t *treeCheck) check(ctx context.Context, anchors []Anchor, visit func(*store.Leaf, tlog.Hash)) error {
-	if len(t.marks) == 0 {
+	if len(t.checkpoints) == 0 {
 		return nil
 	}
-	top := t.marks[len(t.marks)-1]
+	top := t.checkpoints[len(t.checkpoints)-1]
 
-	_, tip, unsigned := t.Tip(ctx)
-	if unsigned != nil && asFinding(unsigned) == nil && !errors.Is(unsigned, tree.ErrOtherKey) {
-		return unsigned
+	_, tip, tipErr := t.Tip(ctx)
+	if tipErr != nil && asFinding(tipErr) == nil && !errors.Is(tipErr, tree.ErrOtherKey) {
+		return tipErr
 	}
 	if tip.Standby && (tip.End < top.size || top.root == tlog.Hash{}) {
-		return fmt.Errorf("the database is a standby that lacks the newest checkpoint in %s: try again, or check the primary", holder(anchors[top.anchor]))
+		return fmt.Errorf("the database is a standby that lacks the newest checkpoint in %s: try again, or check the primary", anchorLabel(anchors[top.anchor]))
 	}
 
 	var (
-		next      int // the first mark that has not been met
-		nodes     []byte
-		misstored *chain.Finding
-		gap       bool
+		next       int // the first checkpoint that has not been compared
+		nodes      []byte
+		wrongNodes *chain.Finding
+		gap        bool
 	)
 	for l, err := range t.DB.Leaves(ctx, t.Origin, 0, t.size) {
 		if err != nil {
@@ -73,37 +73,39 @@ func (t *treeCheck) check(ctx context.Context, anchors []Anchor, visit func(*sto
 		}
 		hash := tree.LeafHash(l)
 		visit(l, hash)
-		if gap = gap || l.Index != t.frontier.Size; gap {
+		gap = gap || l.Index != t.frontier.Size
+		if gap {
 			t.finding = cmp.Or(t.finding, t.Damage("leaf %d is gone, or the one before it is there twice", t.frontier.Size))
 			continue
 		}
-		if nodes = t.frontier.Add(hash, nodes[:0]); misstored == nil && !bytes.Equal(nodes, l.Nodes) {
-			misstored = t.Damage("the hashes stored with leaf %d were changed", l.Index)
+		nodes = t.frontier.Add(hash, nodes[:0])
+		if wrongNodes == nil && !bytes.Equal(nodes, l.Nodes) {
+			wrongNodes = t.Damage("the hashes stored with leaf %d were changed", l.Index)
 		}
-		for ; next < len(t.marks) && t.marks[next].size == t.frontier.Size; next++ {
-			t.meet(t.marks[next], l, anchors)
+		for ; next < len(t.checkpoints) && t.checkpoints[next].size == t.frontier.Size; next++ {
+			t.compare(t.checkpoints[next], l, anchors)
 		}
 	}
 	if t.frontier.Size < t.size {
-		t.finding = cmp.Or(t.finding, t.RolledBack(t.frontier.Size, t.size, holder(anchors[top.anchor])))
+		t.finding = cmp.Or(t.finding, t.RolledBack(t.frontier.Size, t.size, anchorLabel(anchors[top.anchor])))
 	}
-	if errors.Is(unsigned, tree.ErrOtherKey) {
-		unsigned = t.Damage("the database's checkpoint of size %d is not one that the key signed", tip.Size)
+	if errors.Is(tipErr, tree.ErrOtherKey) {
+		tipErr = t.Damage("the database's checkpoint of size %d is not one that the key signed", tip.Size)
 	}
-	t.finding = cmp.Or(t.finding, misstored, asFinding(unsigned))
+	t.finding = cmp.Or(t.finding, wrongNodes, asFinding(tipErr))
 	return nil
 }
 
-// meet holds the tree so far, whose last leaf is l, against a mark of its size.
-func (t *treeCheck) meet(m mark, l *store.Leaf, anchors []Anchor) {
-	if m.root != t.frontier.Root() {
-		t.finding = cmp.Or(t.finding, t.Forked(m.size, holder(anchors[m.anchor])))
+// compare checks the tree so far, whose last leaf is l, against a checkpoint of its size.
+func (t *treeCheck) compare(c anchoredCheckpoint, l *store.Leaf, anchors []Anchor) {
+	if c.root != t.frontier.Root() {
+		t.finding = cmp.Or(t.finding, t.Forked(c.size, anchorLabel(anchors[c.anchor])))
 		return
 	}
-	t.confirmed = m.size
-	if c := t.newest[m.anchor]; c.Size == m.size {
-		c.SealedAt = l.Time
-		t.newest[m.anchor] = c
+	t.confirmed = c.size
+	if newest := t.newest[c.anchor]; newest.Size == c.size {
+		newest.SealedAt = l.Time
+		t.newest[c.anchor] = newest
 	}
 }
 
@@ -119,7 +121,7 @@ func (t *treeCheck) laterErasures(ctx context.Context, anchors []Anchor) (erasur
 	var newest tree.Checkpoint
 	var failure error
 	for _, a := range anchors {
-		c, err := patiently(ctx, func(ctx context.Context) (tree.Checkpoint, error) { return a.Newest(ctx, t.Stored) })
+		c, err := withTimeout(ctx, func(ctx context.Context) (tree.Checkpoint, error) { return a.Newest(ctx, t.Stored) })
 		failure = errors.Join(failure, inAnchor(a, err))
 		if c.Size > newest.Size {
 			newest = c
@@ -137,7 +139,8 @@ func (t *treeCheck) laterErasures(ctx context.Context, anchors []Anchor) (erasur
 		if err != nil {
 			return nil, err
 		}
-		if t.frontier.Add(tree.LeafHash(l), nil); l.Kind == store.LeafErased {
+		t.frontier.Add(tree.LeafHash(l), nil)
+		if l.Kind == store.LeafErased {
 			erasures = append(erasures, *pinOf(l, true).erasure)
 		}
 	}

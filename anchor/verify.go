@@ -40,7 +40,7 @@ type Report struct {
 	// entries are still there. They are not part of ErasedCount.
 	PendingErasureCount int64 `json:"pendingErasureCount,omitempty"`
 	// OtherOrigins names up to 20 trees that have leaves in the database and were
-	// not checked, for want of their key. Only a check of every saga sets it.
+	// not checked, as no key was given. Only a check of every saga sets it.
 	OtherOrigins []string `json:"otherOrigins,omitempty"`
 	// Proofs says what a proof that passed is about.
 	Proofs []Proof `json:"proofs,omitempty"`
@@ -56,7 +56,7 @@ type Erasure struct {
 	Pending    bool      `json:"pending,omitempty"` // its entries have yet to be deleted
 }
 
-// Verify recomputes each tree from all its leaves and holds it against every
+// Verify recomputes each tree from all its leaves and compares it with every
 // checkpoint in the anchors. Then it checks each chain, link by link, and every
 // leaf against its entry. o.SagaID narrows which entries are read, not which
 // leaves. It streams, uses all cores, and can run beside writers and sealers.
@@ -75,9 +75,9 @@ func (v *Verifier) Verify(ctx context.Context, o sagalog.VerifyOptions) (Report,
 	for _, t := range v.trees(v.Store) {
 		a.trees = append(a.trees, &treeCheck{Stored: t})
 	}
-	// The anchors come first: whatever they hold was committed before.
-	var unread error
-	r.Anchors, unread = a.readAnchors(ctx)
+	// The anchors are read first, so that the database has committed whatever they hold.
+	var anchorErr error
+	r.Anchors, anchorErr = a.readAnchors(ctx)
 	err := a.run(ctx, o)
 	if errors.Is(err, store.ErrUnstable) {
 		return r, fmt.Errorf("verify: %w", err)
@@ -86,7 +86,8 @@ func (v *Verifier) Verify(ctx context.Context, o sagalog.VerifyOptions) (Report,
 	if err == nil && o.SagaID != "" && r.SagaCount+r.ErasedCount == 0 && len(r.Findings) == 0 {
 		err = engine.UnknownSaga(o.SagaID)
 	}
-	if err = errors.Join(unread, err); err == nil && len(r.Findings) == 0 {
+	err = errors.Join(anchorErr, err)
+	if err == nil && len(r.Findings) == 0 {
 		err = v.checkAge(r.LastSeal)
 	}
 	if err != nil {
@@ -121,7 +122,7 @@ func (a *audit) fill(r *Report) {
 	r.SagaCount, r.EntryCount, r.UnanchoredCount = a.sagas, a.entries, a.unanchored
 	r.ErasedCount, r.PendingErasureCount, r.Erasures = a.erased, a.pending, newestErasures(a.erasures)
 	for _, t := range a.trees {
-		r.Anchored = r.Anchored || len(t.marks) > 0
+		r.Anchored = r.Anchored || len(t.checkpoints) > 0
 		if t.finding != nil {
 			r.Findings = append(r.Findings, *t.finding)
 		}
@@ -133,7 +134,7 @@ func (a *audit) fill(r *Report) {
 		h := &r.Anchors[i]
 		for _, t := range a.trees {
 			if c, ok := t.newest[i]; ok {
-				h.offer(c)
+				h.keepNewest(c)
 			}
 		}
 		if h.Newest != nil && h.Newest.SealedAt.After(r.LastSeal) {

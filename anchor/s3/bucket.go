@@ -28,8 +28,8 @@ import (
 type bucket struct {
 	client       *s3.Client
 	name, prefix string
-	asked        retention                 // by the URL
-	chosen       atomic.Pointer[retention] // once the bucket has been found to lock
+	asked        retention                 // what the URL asks for
+	chosen       atomic.Pointer[retention] // set once the bucket is known to have Object Lock
 }
 
 func (b *bucket) String() string { return strings.TrimSuffix("s3://"+b.name+"/"+b.prefix, "/") }
@@ -50,7 +50,8 @@ func (b *bucket) pages(ctx context.Context, request s3.ListObjectVersionsInput) 
 			if key == "" || key == aws.ToString(request.KeyMarker) && version == aws.ToString(request.VersionIdMarker) {
 				return errors.New("list versions: there are more, and the service does not say where they start")
 			}
-			if request.KeyMarker, request.VersionIdMarker = &key, nil; version != "" {
+			request.KeyMarker, request.VersionIdMarker = &key, nil
+			if version != "" {
 				request.VersionIdMarker = &version
 			}
 		}
@@ -70,7 +71,7 @@ func (b *bucket) List(ctx context.Context, prefix string) iter.Seq2[tree.File, e
 		request.MaxKeys = aws.Int32(100)
 	}
 	return store.Stream(func(yield func(tree.File) bool) error {
-		var current types.ObjectVersion // a key's versions start with it, unless a marker is current
+		var current types.ObjectVersion // it is listed first for its key, unless a delete marker is current
 		for page, err := range b.pages(ctx, request) {
 			if err != nil {
 				return err
@@ -126,22 +127,22 @@ func (b *bucket) Create(ctx context.Context, name string, data []byte) error {
 	for attempt := 0; ; attempt++ {
 		request.Body = bytes.NewReader(data)
 		switch _, err := b.client.PutObject(ctx, request); {
-		case code(err) == "PreconditionFailed":
+		case errorCode(err) == "PreconditionFailed":
 			return fs.ErrExist
-		case code(err) != "ConditionalRequestConflict" || attempt == 3: // another sealer is writing it
+		case errorCode(err) != "ConditionalRequestConflict" || attempt == 3: // another sealer is writing it
 			return explain("write "+name, err)
 		}
 	}
 }
 
-func code(err error) string {
+func errorCode(err error) string {
 	if refusal, ok := errors.AsType[smithy.APIError](err); ok {
 		return refusal.ErrorCode()
 	}
 	return ""
 }
 
-// explain leaves out the ids of the request, which make one failure look like many.
+// explain words an error without the request's ids, so that a failure that repeats is reported once.
 func explain(doing string, err error) error {
 	if err == nil {
 		return nil

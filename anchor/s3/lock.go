@@ -31,7 +31,7 @@ type retention struct {
 // lock returns the bucket's Object Lock, or nil if it has none.
 func (b *bucket) lock(ctx context.Context) (*types.ObjectLockConfiguration, error) {
 	answer, err := b.client.GetObjectLockConfiguration(ctx, &s3.GetObjectLockConfigurationInput{Bucket: &b.name})
-	if code(err) == "ObjectLockConfigurationNotFoundError" {
+	if errorCode(err) == "ObjectLockConfigurationNotFoundError" {
 		return nil, nil
 	} else if err != nil {
 		return nil, explain("read the bucket's Object Lock", err)
@@ -54,7 +54,7 @@ func (b *bucket) retention(ctx context.Context) (retention, error) {
 	if err != nil || lock == nil && b.asked.mode == "" {
 		return retention{}, err
 	}
-	// The default is spelled out, so that it holds even if someone removes it.
+	// Each request states the bucket's default retention, so that it applies even if someone removes the default.
 	if lock != nil && lock.Rule != nil && lock.Rule.DefaultRetention != nil {
 		d := lock.Rule.DefaultRetention
 		days := aws.ToInt32(d.Days) + 365*aws.ToInt32(d.Years) + aws.ToInt32(d.Years)/4
@@ -67,7 +67,7 @@ func (b *bucket) retention(ctx context.Context) (retention, error) {
 var keyPrefix = regexp.MustCompile(`^[0-9a-f]{8}-$`)
 
 // Inspect looks at the bucket, and at the newest checkpoint of each key. That
-// one covers all before it, so theirs may run out.
+// one covers the older checkpoints, so their locks may expire.
 func (b *bucket) Inspect(ctx context.Context) (checks []store.Check, _ error) {
 	if lock, err := b.lock(ctx); err != nil {
 		return nil, err
@@ -112,7 +112,7 @@ func (b *bucket) inspectNewest(ctx context.Context, prefix string) (store.Check,
 	answer, err := b.client.GetObjectRetention(ctx,
 		&s3.GetObjectRetentionInput{Bucket: &b.name, Key: aws.String(b.prefix + original.Name), VersionId: &original.Version})
 	var r types.ObjectLockRetention
-	if err != nil && code(err) != "NoSuchObjectLockConfiguration" {
+	if err != nil && errorCode(err) != "NoSuchObjectLockConfiguration" {
 		return store.Check{}, explain("read the lock of "+original.Name, err)
 	} else if err == nil && answer.Retention != nil {
 		r = *answer.Retention

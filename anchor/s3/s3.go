@@ -84,7 +84,8 @@ func parse(rawURL string) (*bucket, service, error) {
 		return nil, where, errors.New("the URL names only a bucket: keys go into AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and a host into ?endpoint=")
 	}
 	b := &bucket{name: u.Host}
-	if b.prefix = strings.Trim(u.Path, "/"); b.prefix != "" {
+	b.prefix = strings.Trim(u.Path, "/")
+	if b.prefix != "" {
 		b.prefix += "/"
 	}
 	parameters, err := url.ParseQuery(u.RawQuery)
@@ -92,7 +93,8 @@ func parse(rawURL string) (*bucket, service, error) {
 		return nil, where, err
 	}
 	for name, values := range parameters {
-		switch value := values[0]; {
+		value := values[0]
+		switch {
 		case len(values) > 1:
 			err = fmt.Errorf("%q is given twice", name)
 		case name == "region":
@@ -105,7 +107,8 @@ func parse(rawURL string) (*bucket, service, error) {
 		case name == "retain":
 			b.asked.period, err = parseRetention(value)
 		case name == "mode":
-			if b.asked.mode = types.ObjectLockMode(strings.ToUpper(value)); b.asked.mode != compliance && b.asked.mode != governance {
+			b.asked.mode = types.ObjectLockMode(strings.ToUpper(value))
+			if b.asked.mode != compliance && b.asked.mode != governance {
 				err = fmt.Errorf("mode is compliance or governance, not %q", value)
 			}
 		default:

@@ -19,8 +19,8 @@ type Anchor interface {
 	// String names the anchor, without a secret.
 	String() string
 
-	// Newest returns the largest checkpoint of t, or none, in few requests. Its
-	// root is zero if the anchor only knows that it is not the database's.
+	// Newest returns the largest checkpoint of t, or none, in few requests. The
+	// root is zero if the anchor can only tell that it differs from the database's.
 	Newest(ctx context.Context, t *Stored) (Checkpoint, error)
 
 	// Read returns all that the anchor holds. With an error, it returns what it
@@ -28,8 +28,8 @@ type Anchor interface {
 	Read(ctx context.Context, trees []*Stored) (Content, error)
 
 	// Publish adds c, a checkpoint of t. It can be repeated, and never takes
-	// anything away. held is the size that the anchor was last known to have.
-	Publish(ctx context.Context, t *Stored, c Checkpoint, held int64) error
+	// anything away. anchorSize is the size that the anchor was last known to have.
+	Publish(ctx context.Context, t *Stored, c Checkpoint, anchorSize int64) error
 
 	// Inspect looks for what would let someone remove a checkpoint.
 	Inspect(ctx context.Context) ([]store.Check, error)
@@ -37,14 +37,14 @@ type Anchor interface {
 
 // Content is what an anchor holds.
 type Content struct {
-	Marks    []Mark
-	Ignored  int64    // files that none of the keys signed
-	Warnings []string // signs that someone has been at the anchor
+	Checkpoints []VerifiedCheckpoint
+	Ignored     int64    // files that none of the keys signed
+	Warnings    []string // checkpoints that were hidden, or that could be removed
 }
 
-// A Mark is a checkpoint whose signature was checked.
-type Mark struct {
+// A VerifiedCheckpoint is a checkpoint whose signature was checked.
+type VerifiedCheckpoint struct {
 	Size int64
-	Root tlog.Hash // zero as for Newest
-	Tree int       // which of the trees
+	Root tlog.Hash // zero if the anchor can only tell that it differs from the database's
+	Tree int       // an index into the trees that Read was given
 }

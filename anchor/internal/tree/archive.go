@@ -70,26 +70,27 @@ func (a archive) Newest(ctx context.Context, t *Stored) (Checkpoint, error) {
 		if err != nil {
 			return Checkpoint{}, err
 		}
-		// The name must fit, or a copy of an old checkpoint could pass for the newest.
-		if c, err := Open(Plain(data), t.Key); err == nil && c.Size > 0 && f.Name == fileName(t, c) {
+		// The name must match the content, or a copy of an old checkpoint could pass for the newest.
+		if c, err := Open(NormalizeText(data), t.Key); err == nil && c.Size > 0 && f.Name == fileName(t, c) {
 			return c, nil
 		}
 	}
 	return Checkpoint{}, nil
 }
 
-// Read goes by what a file says, whatever its name.
+// Read judges each file by its content, and ignores its name.
 func (a archive) Read(ctx context.Context, trees []*Stored) (Content, error) {
 	var (
 		mu      sync.Mutex
 		content Content
 		hidden  = map[string][]string{}
-		listing error
+		listErr error
 	)
 	g, reading := errgroup.WithContext(ctx)
 	g.SetLimit(ConcurrentReads)
 	for f, err := range a.List(reading, "") {
-		if listing = cmp.Or(err, reading.Err()); listing != nil {
+		listErr = cmp.Or(err, reading.Err())
+		if listErr != nil {
 			break
 		}
 		g.Go(func() error {
@@ -97,21 +98,21 @@ func (a archive) Read(ctx context.Context, trees []*Stored) (Content, error) {
 			if err != nil {
 				return err
 			}
-			mark := markOf(Plain(data), trees)
+			c := verifyWithAny(NormalizeText(data), trees)
 			mu.Lock()
 			defer mu.Unlock()
-			if mark.Size == 0 {
+			if c.Size == 0 {
 				content.Ignored++
 				return nil
 			}
-			content.Marks = append(content.Marks, mark)
+			content.Checkpoints = append(content.Checkpoints, c)
 			if f.Hidden != "" {
 				hidden[f.Hidden] = append(hidden[f.Hidden], f.Name)
 			}
 			return nil
 		})
 	}
-	err := cmp.Or(g.Wait(), listing)
+	err := cmp.Or(g.Wait(), listErr)
 	for how, names := range hidden {
 		which := "checkpoint " + slices.Min(names) + " was"
 		if len(names) > 1 {
@@ -121,13 +122,13 @@ func (a archive) Read(ctx context.Context, trees []*Stored) (Content, error) {
 	}
 	slices.Sort(content.Warnings)
 	if err == nil {
-		content.Warnings = append(content.Warnings, Weaknesses(ctx, a)...)
+		content.Warnings = append(content.Warnings, inspectWarnings(ctx, a)...)
 	}
 	return content, err
 }
 
-// Weaknesses says what Inspect finds wrong, or why it cannot tell.
-func Weaknesses(ctx context.Context, a Anchor) (warnings []string) {
+// inspectWarnings returns what Inspect finds wrong with an anchor, or why it cannot tell.
+func inspectWarnings(ctx context.Context, a Anchor) (warnings []string) {
 	checks, err := a.Inspect(ctx)
 	if err != nil {
 		return []string{"cannot tell whether its checkpoints can be removed: " + err.Error()}
@@ -140,13 +141,14 @@ func Weaknesses(ctx context.Context, a Anchor) (warnings []string) {
 	return warnings
 }
 
-func markOf(signed []byte, trees []*Stored) Mark {
+// verifyWithAny returns the zero value if the key of none of the trees signed the note.
+func verifyWithAny(signed []byte, trees []*Stored) VerifiedCheckpoint {
 	for i, t := range trees {
 		if c, err := Open(signed, t.Key); err == nil {
-			return Mark{c.Size, c.Root, i}
+			return VerifiedCheckpoint{c.Size, c.Root, i}
 		}
 	}
-	return Mark{}
+	return VerifiedCheckpoint{}
 }
 
 func (a archive) Publish(ctx context.Context, t *Stored, c Checkpoint, _ int64) error {
@@ -154,9 +156,9 @@ func (a archive) Publish(ctx context.Context, t *Stored, c Checkpoint, _ int64) 
 	if err := a.Create(ctx, name, c.Note); !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	// Signing is deterministic, so another sealer has written the same bytes.
+	// The name exists. Signing is deterministic, so if a sealer wrote it, it has the same bytes.
 	data, err := a.Get(ctx, File{Name: name})
-	if err == nil && !bytes.Equal(Plain(data), c.Note) {
+	if err == nil && !bytes.Equal(NormalizeText(data), c.Note) {
 		return fmt.Errorf("%s exists and is not that checkpoint; it is left alone, and the next checkpoint will have another name", name)
 	}
 	return err

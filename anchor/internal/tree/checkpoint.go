@@ -18,7 +18,7 @@ import (
 // MaxNote is the most bytes that a checkpoint or a key file can have.
 const MaxNote = 64 << 10
 
-// The errors of [Open] for a note that is well-formed.
+// [Open] returns these errors for a note that is well-formed.
 var (
 	ErrOtherKey = errors.New("it is signed by another key")
 	ErrForged   = errors.New("it does not match its signature")
@@ -77,9 +77,9 @@ func Parse(signed []byte) (origin string, _ Checkpoint, _ error) {
 	return "", Checkpoint{}, errors.New("malformed checkpoint")
 }
 
-// Plain undoes what an editor, a shell or git may do to a small text file: a
+// NormalizeText undoes what an editor, a shell or git may do to a small text file: a
 // byte order mark, UTF-16, CRLF, and space or no newline at the ends of lines.
-func Plain(file []byte) []byte {
+func NormalizeText(file []byte) []byte {
 	decoded, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), file) // what does not decode does not parse
 	var text []byte
 	for line := range bytes.Lines(bytes.Trim(decoded, " \t\r\n")) {

@@ -124,7 +124,7 @@ func (d Dir) Create(_ context.Context, name string, data []byte) error {
 	if err := os.Rename(draft.Name(), path); err != nil {
 		return err
 	}
-	// On a WORM mount this is what locks the file, so it comes last.
+	// On a WORM mount, making the file read-only locks it, so that comes last.
 	if err := os.Chmod(path, 0o444); err != nil && !errors.Is(err, fs.ErrPermission) {
 		return err
 	}

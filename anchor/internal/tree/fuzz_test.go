@@ -36,7 +36,7 @@ func FuzzCheckpoint(f *testing.F) {
 	f.Add(want.Note)
 	f.Add(bytes.ReplaceAll(want.Note, []byte("\n"), []byte(" \r\n")))
 	f.Fuzz(func(t *testing.T, file []byte) {
-		if c, err := Open(Plain(file), verifier); err == nil && (c.Size != want.Size || c.Root != want.Root) {
+		if c, err := Open(NormalizeText(file), verifier); err == nil && (c.Size != want.Size || c.Root != want.Root) {
 			t.Errorf("it opens as %+v", c)
 		}
 		if _, c, err := Parse(file); err == nil && (c.Size < 0 || c.Size >= 1<<60) {

@@ -23,11 +23,11 @@ func AppendLeaf(b []byte, l *store.Leaf) []byte {
 	b = AppendField(b, l.SagaID)
 	b = AppendField(b, strconv.AppendInt(digits[:0], l.Seq, 10))
 	b = AppendField(b, l.Hash)
-	// The leading 1 keeps the zeros of the fraction, and then gives way to the point.
+	// Adding 1e6 pads the microseconds to six digits. The point then replaces the leading 1.
 	stamp := strconv.AppendInt(strconv.AppendInt(digits[:0], l.Time.Unix(), 10), int64(1e6+l.Time.Nanosecond()/1e3), 10)
 	stamp[len(stamp)-7] = '.'
 	b = AppendField(b, stamp)
-	// Text in a head's row must change its hash, or it could be put there unseen.
+	// A head has no By or Reason. If its row has one, the hash must show that.
 	if l.Kind != store.LeafHead || l.By != "" || l.Reason != "" {
 		b = AppendField(AppendField(b, l.By), l.Reason)
 	}
@@ -36,7 +36,7 @@ func AppendLeaf(b []byte, l *store.Leaf) []byte {
 
 // LeafHash returns the hash of a leaf in the tree.
 func LeafHash(l *store.Leaf) tlog.Hash {
-	var buf [256]byte // its first byte is the 0 that marks a leaf
+	var buf [256]byte // its first byte is the 0 that RFC 6962 puts before a leaf
 	return sha256.Sum256(AppendLeaf(buf[:1], l))
 }
 
@@ -47,7 +47,7 @@ func ParseHead(b []byte) (store.Leaf, error) {
 	if len(f) != 5 || f[0] != store.LeafHead || len(f[4]) < 8 {
 		return store.Leaf{}, malformed
 	}
-	// A number that does not parse is not written back as it was read.
+	// The comparison at the end catches a number that does not parse.
 	seq, _ := strconv.ParseInt(f[2], 10, 64)
 	seconds, _ := strconv.ParseInt(f[4][:len(f[4])-7], 10, 64)
 	micros, _ := strconv.ParseInt(f[4][len(f[4])-6:], 10, 64)

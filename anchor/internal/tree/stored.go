@@ -41,7 +41,8 @@ func (t *Stored) Tip(ctx context.Context) (Checkpoint, store.Tip, error) {
 	}
 	var c Checkpoint
 	if tip.Size != 0 || len(tip.Checkpoint) > 0 {
-		if c, err = Open(tip.Checkpoint, t.Key); errors.Is(err, ErrOtherKey) {
+		c, err = Open(tip.Checkpoint, t.Key)
+		if errors.Is(err, ErrOtherKey) {
 			return c, tip, fmt.Errorf("the journal already has a tree named %s, and %w: use that key, or make one with a new origin", t.Origin, err)
 		} else if err != nil || c.Size != tip.Size {
 			return Checkpoint{}, tip, t.Damage("the database's checkpoint of size %d is not one that the key signed", tip.Size)
@@ -150,12 +151,23 @@ func (t *Stored) Confirm(ctx context.Context, c Checkpoint, leaves []store.Leaf)
 	}
 	// The first walk only learns which stored hashes the second will need.
 	var subtrees []subtree
-	rootWith(0, c.Size, leaves, func(s subtree) (_ tlog.Hash) { subtrees = append(subtrees, s); return })
+	rootWith(0, c.Size, leaves, func(s subtree) tlog.Hash {
+		subtrees = append(subtrees, s)
+		return tlog.Hash{}
+	})
 	hashes, err := t.hashes(ctx, subtrees)
-	if err == nil && c.Root != rootWith(0, c.Size, leaves, func(subtree) (h tlog.Hash) { h, hashes = hashes[0], hashes[1:]; return }) {
-		err = t.Mismatch(c)
+	if err != nil {
+		return err
 	}
-	return err
+	root := rootWith(0, c.Size, leaves, func(subtree) tlog.Hash {
+		next := hashes[0]
+		hashes = hashes[1:]
+		return next
+	})
+	if root != c.Root {
+		return t.Mismatch(c)
+	}
+	return nil
 }
 
 // rootWith hashes the range from lo to hi, from the given leaves in it and from
@@ -181,7 +193,7 @@ func (t *Stored) Range(ctx context.Context, c Checkpoint, from, to int64) (leave
 			break
 		}
 		leaves = append(leaves, *l)
-		leaves[len(leaves)-1].Nodes = nil // they belong to the iterator
+		leaves[len(leaves)-1].Nodes = nil // the iterator reuses their memory
 	}
 	if next := from + int64(len(leaves)); next < to {
 		return nil, t.Damage("leaf %d is gone", next)
@@ -189,29 +201,29 @@ func (t *Stored) Range(ctx context.Context, c Checkpoint, from, to int64) (leave
 	return leaves, t.Confirm(ctx, c, leaves)
 }
 
-// Extends returns the proof that c extends old, which holder has, or a finding.
-func (t *Stored) Extends(ctx context.Context, c, old Checkpoint, holder string) (tlog.TreeProof, error) {
+// Extends returns the proof that c extends old, or a finding. source names who has old.
+func (t *Stored) Extends(ctx context.Context, c, old Checkpoint, source string) (tlog.TreeProof, error) {
 	if old.Size == 0 {
 		return nil, nil
 	} else if old.Size > c.Size {
-		return nil, t.RolledBack(c.Size, old.Size, holder)
+		return nil, t.RolledBack(c.Size, old.Size, source)
 	}
 	proof, err := tlog.ProveTree(c.Size, old.Size, t.reader(ctx))
 	if err == nil && tlog.CheckTree(proof, c.Size, c.Root, old.Size, old.Root) != nil {
-		err = t.Forked(old.Size, holder)
+		err = t.Forked(old.Size, source)
 	}
 	return proof, err
 }
 
-// RolledBack is the finding for a tree that is smaller than holder's checkpoint.
-func (t *Stored) RolledBack(have, want int64, holder string) *chain.Finding {
+// RolledBack is the finding for a tree that is smaller than the checkpoint that source has.
+func (t *Stored) RolledBack(have, want int64, source string) *chain.Finding {
 	return t.Damage("%s has a checkpoint of size %d, and the database's tree ends at %d: leaves were removed, or an old backup was restored",
-		holder, want, have)
+		source, want, have)
 }
 
-// Forked is the finding for a tree that differs from holder's checkpoint.
-func (t *Stored) Forked(size int64, holder string) *chain.Finding {
-	return t.Damage("%s has a checkpoint of size %d that the database's tree does not match", holder, size)
+// Forked is the finding for a tree that differs from the checkpoint that source has.
+func (t *Stored) Forked(size int64, source string) *chain.Finding {
+	return t.Damage("%s has a checkpoint of size %d that the database's tree does not match", source, size)
 }
 
 // Inclusion returns the proof that c covers a leaf.

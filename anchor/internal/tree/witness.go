@@ -81,8 +81,9 @@ func (w *witness) Newest(ctx context.Context, t *Stored) (Checkpoint, error) {
 		case !moved:
 			return Checkpoint{}, err
 		}
-		// A sealer stores a checkpoint before it shows it to anyone.
-		if c, err = t.Checkpoint(ctx, int64(size)); err != nil {
+		// A sealer stores a checkpoint before it publishes it, so the database should have this size.
+		c, err = t.Checkpoint(ctx, int64(size))
+		if err != nil {
 			return c, err
 		} else if c.Size == 0 {
 			return Checkpoint{Size: int64(size)}, nil
@@ -92,47 +93,47 @@ func (w *witness) Newest(ctx context.Context, t *Stored) (Checkpoint, error) {
 }
 
 func (w *witness) Read(ctx context.Context, trees []*Stored) (content Content, _ error) {
-	var strangers []error
+	var unknownKeys []error
 	for i, t := range trees {
 		c, err := w.Newest(ctx, t)
 		if _, ok := errors.AsType[unknownKey](err); ok {
-			strangers = append(strangers, err) // it may have joined after the key was changed
+			unknownKeys = append(unknownKeys, err) // the witness may know only a newer key
 		} else if err != nil {
 			return content, err
 		} else if c.Size > 0 {
-			content.Marks = append(content.Marks, Mark{c.Size, c.Root, i})
+			content.Checkpoints = append(content.Checkpoints, VerifiedCheckpoint{c.Size, c.Root, i})
 		}
 	}
-	if len(content.Marks) == 0 {
-		return content, errors.Join(strangers...)
+	if len(content.Checkpoints) == 0 {
+		return content, errors.Join(unknownKeys...)
 	}
 	return content, nil
 }
 
-func (w *witness) Publish(ctx context.Context, t *Stored, c Checkpoint, held int64) error {
-	holder := "anchor " + w.String()
+func (w *witness) Publish(ctx context.Context, t *Stored, c Checkpoint, anchorSize int64) error {
+	source := "anchor " + w.String()
 	for range maxRaces {
-		old, err := t.Checkpoint(ctx, held)
+		old, err := t.Checkpoint(ctx, anchorSize)
 		if err != nil {
 			return err
-		} else if old.Size != held {
-			return t.Forked(held, holder)
+		} else if old.Size != anchorSize {
+			return t.Forked(anchorSize, source)
 		}
-		if held > c.Size { // another sealer is ahead, and the witness is asked to confirm that
+		if anchorSize > c.Size { // another sealer is ahead, and the witness is asked to confirm that
 			if _, err := t.Extends(ctx, old, c, "this sealer"); err != nil {
 				return err
 			}
 			c = old
 		}
-		proof, err := t.Extends(ctx, c, old, holder)
+		proof, err := t.Extends(ctx, c, old, source)
 		if err != nil {
 			return err
 		}
-		err = w.add(ctx, held, proof, c)
+		err = w.add(ctx, anchorSize, proof, c)
 		if size, moved := errors.AsType[otherSize](err); moved {
-			held = int64(size)
+			anchorSize = int64(size)
 		} else if errors.Is(err, errFork) {
-			return t.Forked(held, holder)
+			return t.Forked(anchorSize, source)
 		} else {
 			return err
 		}
@@ -151,7 +152,7 @@ func (w *witness) add(ctx context.Context, old int64, proof tlog.TreeProof, c Ch
 	if err != nil {
 		return err
 	}
-	// Asking twice does no harm, so a kept connection that has died may be replaced.
+	// This lets net/http repeat the request if a kept-alive connection has died.
 	request.Header["Idempotency-Key"] = nil
 	response, err := w.client.Do(request)
 	if err != nil {
@@ -188,7 +189,7 @@ func (w *witness) add(ctx context.Context, old int64, proof tlog.TreeProof, c Ch
 
 func (w *witness) checkCosignature(c Checkpoint, signatures []byte) error {
 	n, err := note.Open(slices.Concat(c.Note, signatures), note.VerifierList(w.key))
-	// An answer with a blank line in it would make another note of the two.
+	// A blank line in the answer would change which text the signatures cover.
 	if err != nil || !bytes.HasPrefix(c.Note, []byte(n.Text+"\n")) {
 		return fmt.Errorf("its answer is not a cosignature by the key given for it, %s+%08x", w.key.Name(), w.key.KeyHash())
 	}
