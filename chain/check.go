@@ -20,7 +20,7 @@ type Finding struct {
 	Message string `json:"message"`
 }
 
-// Error lets a finding travel as an error. Use [errors.As] to tell it from a
+// Error makes a finding usable as an error. Use [errors.As] to tell it from a
 // failure to check.
 func (f *Finding) Error() string {
 	if f.SagaID == "" {

@@ -84,7 +84,7 @@ func (e *Entry) preimage(b []byte, prev string) [5][]byte {
 	beforeInput := appendLength(b, len(e.Input))
 	beforePayload := appendLength(beforeInput[len(beforeInput):], len(e.Payload))
 
-	// The leading 1 keeps the zeros of the fraction, and then gives way to the point.
+	// Adding 1e6 pads the microseconds to six digits. The point then replaces the leading 1.
 	stamp := strconv.AppendInt(make([]byte, 0, 32), e.Time.Unix(), 10)
 	stamp = strconv.AppendInt(stamp, int64(1e6+e.Time.Nanosecond()/1e3), 10)
 	stamp[len(stamp)-7] = '.'
@@ -135,7 +135,7 @@ func (e *Entry) problem() string {
 
 func isPlainText(s string) bool {
 	for i := range len(s) {
-		if s[i] < ' ' || s[i] > '~' { // most names never get here
+		if s[i] < ' ' || s[i] > '~' { // only a name that is not printable ASCII needs the slower check
 			return utf8.ValidString(s) && !strings.ContainsFunc(s, unicode.IsControl)
 		}
 	}

@@ -9,9 +9,9 @@ import (
 	"github.com/sagalog/sagalog/internal/store"
 )
 
-// Horizon rests on this: a transaction locks the table before it takes an id,
-// and keeps the lock until its commit can be seen. So once those that hold the
-// lock now have ended, no id that is already given out can still turn up.
+// Horizon waits for the transactions that now hold a lock on the table. Each
+// takes that lock before it takes an id, and keeps it until its commit is visible.
+// So once they have ended, no id that is already given out can still be committed.
 //
 // The id comes from the sequence and not from the table, where one row with a
 // huge id of its own would make the sealer pass over all that follow.
@@ -27,7 +27,7 @@ func (db *database) Horizon(ctx context.Context) (id int64, settled bool, err er
 	end := time.Now().Add(store.LockWait / 2)
 	for try := 1; err == nil && len(open) > 0 && time.Now().Before(end); try++ {
 		time.Sleep(backoff.Pause(try, time.Millisecond, store.LockWait/4))
-		// A transaction that is prepared loses its process, and may change its name.
+		// A prepared transaction has no pid, and its virtual id may have changed.
 		open, err = values[string](ctx, db.session, writers+` AND (virtualtransaction = ANY ($1) OR pid IS NULL)`, open)
 	}
 	return id, err == nil && len(open) == 0, err

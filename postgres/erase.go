@@ -11,7 +11,7 @@ import (
 	"github.com/sagalog/sagalog/internal/store"
 )
 
-// MayErase asks for more than DELETE, since only an owner can vacuum.
+// MayErase requires the table's owner. The right to DELETE is not enough to vacuum.
 func (db *database) MayErase(ctx context.Context) error {
 	if db.readOnly {
 		return errReadOnly
@@ -43,32 +43,35 @@ func (db *database) Scrub(ctx context.Context, rewrite bool) (string, error) {
 	if !rewrite {
 		return "the table's free space until that is reused or rewritten, " + remains, db.exec(ctx, `VACUUM sagalog_entries`)
 	}
-	deleted, err := value[string](ctx, db.session, `SELECT pg_current_xact_id()::text`)
+	xid, err := value[string](ctx, db.session, `SELECT pg_current_xact_id()::text`)
 	if err != nil {
 		return "", err
 	}
-	for deadline := time.Now().Add(store.ScrubWait); ; time.Sleep(store.LockWait / 4) {
-		if err = db.rewrite(ctx, deleted); !errors.Is(err, store.ErrBusy) || time.Now().After(deadline) {
+	deadline := time.Now().Add(store.ScrubWait)
+	for {
+		err = db.rewrite(ctx, xid)
+		if !errors.Is(err, store.ErrBusy) || time.Now().After(deadline) {
 			return remains, err
 		}
+		time.Sleep(store.LockWait / 4)
 	}
 }
 
 // rewrite copies the table into new files. PostgreSQL would copy a deleted row
-// too, if a transaction from before the given one could still see it.
+// too, if a transaction older than xid could still see it.
 //
 // Unlike VACUUM FULL, CLUSTER runs in a transaction, where its wait for the lock
 // can be limited without a setting that outlives it.
-func (db *database) rewrite(ctx context.Context, deleted string) error {
-	seen, err := value[bool](ctx, db.session, `
+func (db *database) rewrite(ctx context.Context, xid string) error {
+	visible, err := value[bool](ctx, db.session, `
 		SELECT pg_snapshot_xmin(pg_current_snapshot()) <= $1::text::xid8 OR EXISTS (
 			SELECT FROM (
 				SELECT backend_xmin FROM pg_stat_activity WHERE coalesce(datname, current_database()) = current_database()
 				UNION ALL SELECT xmin FROM pg_replication_slots
-			) AS horizons (oldest) WHERE age(oldest) >= age($1::text::xid8::xid))`, deleted)
+			) AS horizons (oldest) WHERE age(oldest) >= age($1::text::xid8::xid))`, xid)
 	if err != nil {
 		return err
-	} else if seen {
+	} else if visible {
 		return fmt.Errorf("%w: an older transaction, a standby or a replication slot can still see the erased rows", store.ErrBusy)
 	}
 	setUp := fmt.Sprintf(`SET LOCAL lock_timeout = %d; SET LOCAL statement_timeout = 0`, store.LockWait.Milliseconds())

@@ -15,8 +15,8 @@ import (
 
 var errReadOnly = errors.New("the journal was opened read-only")
 
-// explain puts the error of a statement that commits nothing into the terms of
-// the store and of a user.
+// explain translates the error of a statement that commits nothing into one of
+// package store, or adds what a user can do.
 func explain(err error) error {
 	server, ok := errors.AsType[*pgconn.PgError](err)
 	if !ok {

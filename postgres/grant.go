@@ -9,7 +9,7 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-// evidenceTables take only INSERT, from anyone but their owner.
+// evidenceTables are those that nobody but their owner may change, except by INSERT.
 var evidenceTables = []string{"sagalog_entries", "sagalog_leaves", "sagalog_checkpoints"}
 
 // rights are all that an application's role gets.
@@ -47,18 +47,18 @@ func (db *database) Grant(ctx context.Context, role string) error {
 		if _, err := tx.Conn().PgConn().Exec(ctx, script).ReadAll(); err != nil {
 			return explain(err)
 		}
-		powers, err := s.powers(ctx, role)
-		if len(powers) > 0 {
+		unsafe, err := s.unsafeRights(ctx, role)
+		if len(unsafe) > 0 {
 			return fmt.Errorf("role %s could still change the evidence, because it %s: grant to a role made for the application",
-				quoted, strings.Join(powers, ", and "))
+				quoted, strings.Join(unsafe, ", and "))
 		}
 		return err
 	})
 }
 
-// powers lists the ways in which a role, or one that it can become, can change
+// unsafeRights lists the ways in which a role, or one that it can become, can change
 // the evidence.
-func (s session) powers(ctx context.Context, role string) ([]string, error) {
+func (s session) unsafeRights(ctx context.Context, role string) ([]string, error) {
 	all, err := values[string](ctx, s, `
 		WITH roles AS (
 			SELECT * FROM pg_roles WHERE pg_has_role($1::text::name, oid, 'MEMBER')
@@ -79,7 +79,7 @@ func (s session) powers(ctx context.Context, role string) ([]string, error) {
 			UNION SELECT 6, 'is a member of ' || rolname FROM roles
 				WHERE rolname IN ('pg_write_server_files', 'pg_execute_server_program')
 		) AS powers (rank, power) ORDER BY rank, power`, role, evidenceTables)
-	// The first of these implies the rest.
+	// Being a superuser or an owner implies the other rights, so they are left out.
 	if len(all) > 0 && (all[0] == "is a superuser" || strings.HasPrefix(all[0], "owns ")) {
 		all = all[:1]
 	}

@@ -8,10 +8,10 @@ import (
 	"github.com/sagalog/sagalog/internal/store"
 )
 
-// A guard is a trigger that refuses one operation on one table.
-type guard struct{ table, operation, level, function string }
+// A trigger refuses one operation on one table.
+type trigger struct{ table, operation, level, function string }
 
-var guards = []guard{
+var triggers = []trigger{
 	{"sagalog_entries", "UPDATE", "STATEMENT", "sagalog_refuse"},
 	{"sagalog_entries", "DELETE", "ROW", "sagalog_refuse_unless_erased"},
 	{"sagalog_entries", "TRUNCATE", "STATEMENT", "sagalog_refuse"},
@@ -39,9 +39,9 @@ func (s session) inspectRole(ctx context.Context) (store.Check, error) {
 	if err != nil {
 		return store.Check{}, err
 	}
-	powers, err := s.powers(ctx, role)
-	if len(powers) > 0 {
-		return store.Warning("role", fmt.Sprintf("role %q can change the evidence, because it %s", role, strings.Join(powers, ", and ")),
+	unsafe, err := s.unsafeRights(ctx, role)
+	if len(unsafe) > 0 {
+		return store.Warning("role", fmt.Sprintf("role %q can change the evidence, because it %s", role, strings.Join(unsafe, ", and ")),
 			"Give the application a role of its own: run CREATE ROLE agent LOGIN, then `sagalog migrate --grant agent` as the owner."), err
 	}
 	return store.Passed("role", fmt.Sprintf("role %q cannot update, delete or truncate the evidence", role)), err
@@ -55,26 +55,26 @@ func (s session) inspectTriggers(ctx context.Context) (store.Check, error) {
 		return store.Check{}, err
 	}
 	var names, remedy []string
-	for _, g := range guards {
-		name := g.table + "_no_" + strings.ToLower(g.operation)
+	for _, t := range triggers {
+		name := t.table + "_no_" + strings.ToLower(t.operation)
 		bodies, err := values[string](ctx, s, `
 			SELECT prosrc FROM pg_trigger t JOIN pg_proc p ON p.oid = tgfoid
 			WHERE tgrelid = $1::text::regclass AND tgname = $2::text AND proname = $3::text
 			  AND tgenabled IN ('O', 'A') AND tgqual IS NULL
-			  AND strpos(pg_get_triggerdef(t.oid), ' BEFORE ' || $4 || ' ON ') > 0`, g.table, name, g.function, g.operation)
+			  AND strpos(pg_get_triggerdef(t.oid), ' BEFORE ' || $4 || ' ON ') > 0`, t.table, name, t.function, t.operation)
 		if err != nil {
 			return store.Check{}, err
 		}
-		function := functionSource(migrations, g.function)
-		if len(bodies) == 1 && strings.HasSuffix(fold(function), fold("$$"+bodies[0]+"$$;")) {
+		function := functionSource(migrations, t.function)
+		if len(bodies) == 1 && strings.HasSuffix(foldSpaces(function), foldSpaces("$$"+bodies[0]+"$$;")) {
 			continue
 		}
 		names = append(names, name)
 		if len(bodies) == 1 {
-			remedy = append(remedy, fold(strings.Replace(function, "CREATE", "CREATE OR REPLACE", 1)))
+			remedy = append(remedy, foldSpaces(strings.Replace(function, "CREATE", "CREATE OR REPLACE", 1)))
 		} else {
 			remedy = append(remedy, fmt.Sprintf("CREATE OR REPLACE TRIGGER %s BEFORE %s ON %s FOR EACH %s EXECUTE FUNCTION %s();",
-				name, g.operation, g.table, g.level, g.function))
+				name, t.operation, t.table, t.level, t.function))
 		}
 	}
 	if len(names) > 0 {
@@ -91,7 +91,7 @@ func functionSource(migrations store.Migrations, name string) string {
 	return source + "$$;"
 }
 
-func fold(sql string) string { return strings.Join(strings.Fields(sql), " ") }
+func foldSpaces(sql string) string { return strings.Join(strings.Fields(sql), " ") }
 
 func (s session) inspectSync(ctx context.Context) (store.Check, error) {
 	var details, remedies []string

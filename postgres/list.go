@@ -14,8 +14,8 @@ import (
 // A listing is a table that gives each saga's id and start in order.
 type listing struct {
 	table, began string
-	asTime       string              // began as a timestamptz
-	asBegan      func(time.Time) any // and the other way round
+	asTime       string              // SQL that gives began as a timestamptz
+	asBegan      func(time.Time) any // converts a time to the type of began
 }
 
 var (
@@ -27,7 +27,7 @@ var (
 )
 
 func (db *database) Sagas(ctx context.Context, f store.Filter) (page []store.Summary, err error) {
-	err = db.alongIndex(ctx, func(s session) error {
+	err = db.inIndexOrder(ctx, func(s session) error {
 		page, err = s.sagas(ctx, f)
 		return err
 	})
@@ -39,7 +39,7 @@ func (s session) sagas(ctx context.Context, f store.Filter) ([]store.Summary, er
 	switch {
 	case len(f.Stages) > 1:
 		l, w = byStage, where{sql: "true"}.and("f.stage = ANY (?)", f.Stages)
-	case len(f.Stages) == 1 && f.Stages[0] != "": // apart, so that the index gives the order
+	case len(f.Stages) == 1 && f.Stages[0] != "": // with = in place of ANY, the index gives the order
 		l, w = byStage, where{sql: "true"}.and("f.stage = ?", f.Stages[0])
 	case len(f.Stages) == 1:
 		w = w.and("NOT EXISTS (SELECT FROM sagalog_sagas WHERE saga_id = f.saga_id)")

@@ -22,10 +22,10 @@ import (
 // A database is a store.Store and a store.Granter.
 type database struct {
 	session
-	pool     *pgxpool.Pool
-	borrowed bool // the pool is the caller's
-	readOnly bool
-	isolated atomic.Bool // sessions default to a higher isolation level than READ COMMITTED
+	pool            *pgxpool.Pool
+	borrowed        bool // the pool is the caller's
+	readOnly        bool
+	strictIsolation atomic.Bool // sessions default to a higher isolation level than READ COMMITTED
 }
 
 // Open connects to the database at url, a postgres:// URL as pgx reads it, and

@@ -39,7 +39,7 @@ func (w where) and(term string, args ...any) where {
 }
 
 // conditions returns the conditions whose rows, one after the other, make up r.
-// The collation is spelled out, lest a changed column reorder the sagas.
+// The collation is explicit, so that a change to the column cannot reorder the sagas.
 func conditions(r store.Range) []where {
 	w := where{sql: "true"}
 	switch {
@@ -74,13 +74,13 @@ func (db *database) Scan(ctx context.Context, r store.Range) iter.Seq2[*store.Ro
 		if r.Saga != "" {
 			return scan(db.session)
 		}
-		return db.alongIndex(ctx, scan)
+		return db.inIndexOrder(ctx, scan)
 	})
 }
 
-// alongIndex is for long reads in the order of an index. Left to itself, the
-// planner takes a table that grows fast for a small one, and sorts the rows on disk.
-func (db *database) alongIndex(ctx context.Context, read func(session) error) error {
+// inIndexOrder runs a long read with sorting turned off, so that it follows an index.
+// Otherwise the planner mistakes a table that grows fast for a small one, and sorts on disk.
+func (db *database) inIndexOrder(ctx context.Context, read func(session) error) error {
 	tx, err := db.pool.BeginTx(ctx, pgx.TxOptions{BeginQuery: `BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY;
 		SET LOCAL enable_sort = off; SET LOCAL jit = off; SET LOCAL max_parallel_workers_per_gather = 0`})
 	if err != nil {
@@ -105,7 +105,7 @@ func (s session) scan(ctx context.Context, w where, limit int, yield func(*store
 		readRow(rows.RawValues(), &row)
 		if !yield(&row) {
 			if n != limit {
-				cancel() // a new connection costs less than the rest of the rows might
+				cancel() // this drops the connection, which may cost less than reading the remaining rows
 			}
 			return false, nil
 		}
@@ -150,7 +150,8 @@ func bigint(b []byte) int64 {
 func (db *database) Plan(ctx context.Context, samples int) (plan store.Plan, err error) {
 	// One connection stays free for appends.
 	plan.Readers = max(1, min(runtime.GOMAXPROCS(0), int(db.pool.Config().MaxConns)-1))
-	if plan.Entries, err = value[int64](ctx, db.session, `SELECT coalesce(max(id), 0) FROM sagalog_entries`); err != nil {
+	plan.Entries, err = value[int64](ctx, db.session, `SELECT coalesce(max(id), 0) FROM sagalog_entries`)
+	if err != nil {
 		return plan, err
 	}
 	plan.Samples, err = values[string](ctx, db.session, `

@@ -21,23 +21,24 @@ import (
 type statement struct {
 	functions []function
 	args      [][]byte // in the binary format
-	room      []byte   // where the next argument goes
-	memory    []byte   // holds them all
+	free      []byte   // the unused end of memory, where the next argument goes
+	memory    []byte   // holds all the arguments
 }
 
-// maxKeptBytes is the most memory that a statement leaves to the next.
+// maxKeptBytes is the largest buffer that goes back into statementPool.
 const maxKeptBytes = 256 << 10
 
-var spareStatements = sync.Pool{New: func() any { return new(statement) }}
+var statementPool = sync.Pool{New: func() any { return new(statement) }}
 
 // release ends the use of s.
 func (s *statement) release() {
 	if cap(s.memory) <= maxKeptBytes {
-		spareStatements.Put(s)
+		statementPool.Put(s)
 	}
 }
 
-// A function takes the arguments from first on, and returns whether it stored them.
+// A function is a call of an SQL function, with the statement's arguments from index
+// first on. It returns whether it stored them.
 type function struct {
 	name  string
 	first int
@@ -48,54 +49,54 @@ func newStatement(b store.Batch) *statement {
 	for _, e := range b.Entries {
 		size += len(e.SagaID) + len(e.ToolName) + len(e.Phase) + len(e.Hash) + len(e.Input) + len(e.Payload) + 48
 	}
-	s := spareStatements.Get().(*statement)
+	s := statementPool.Get().(*statement)
 	s.memory = slices.Grow(s.memory, size)
-	s.functions, s.args, s.room = s.functions[:0], s.args[:0], s.memory
+	s.functions, s.args, s.free = s.functions[:0], s.args[:0], s.memory
 
 	s.call("sagalog_insert")
-	s.add(binary.BigEndian.AppendUint64(s.room, uint64(b.Token)))
-	varying(s, pgtype.TextOID, b.Entries, func(e *chain.Entry) string { return e.SagaID })
-	fixed(s, pgtype.Int8OID, b.Entries, func(e *chain.Entry) int64 { return e.Seq })
-	varying(s, pgtype.TextOID, b.Entries, func(e *chain.Entry) string { return e.ToolName })
-	varying(s, pgtype.TextOID, b.Entries, func(e *chain.Entry) string { return e.Phase })
-	fixed(s, pgtype.TimestamptzOID, b.Entries, func(e *chain.Entry) int64 { return e.Time.UnixMicro() - year2000*1e6 })
-	varying(s, pgtype.TextOID, b.Entries, func(e *chain.Entry) string { return e.Hash })
-	varying(s, pgtype.ByteaOID, b.Entries, func(e *chain.Entry) []byte { return e.Input })
-	varying(s, pgtype.ByteaOID, b.Entries, func(e *chain.Entry) []byte { return e.Payload })
+	s.add(binary.BigEndian.AppendUint64(s.free, uint64(b.Token)))
+	addVarying(s, pgtype.TextOID, b.Entries, func(e *chain.Entry) string { return e.SagaID })
+	addFixed(s, pgtype.Int8OID, b.Entries, func(e *chain.Entry) int64 { return e.Seq })
+	addVarying(s, pgtype.TextOID, b.Entries, func(e *chain.Entry) string { return e.ToolName })
+	addVarying(s, pgtype.TextOID, b.Entries, func(e *chain.Entry) string { return e.Phase })
+	addFixed(s, pgtype.TimestamptzOID, b.Entries, func(e *chain.Entry) int64 { return e.Time.UnixMicro() - year2000*1e6 })
+	addVarying(s, pgtype.TextOID, b.Entries, func(e *chain.Entry) string { return e.Hash })
+	addVarying(s, pgtype.ByteaOID, b.Entries, func(e *chain.Entry) []byte { return e.Input })
+	addVarying(s, pgtype.ByteaOID, b.Entries, func(e *chain.Entry) []byte { return e.Payload })
 	if len(b.Marks) > 0 {
 		s.call("sagalog_mark")
-		varying(s, pgtype.TextOID, b.Marks, func(m store.Mark) string { return m.SagaID })
-		fixed(s, pgtype.Int8OID, b.Marks, func(m store.Mark) int64 { return m.Seq })
-		fixed(s, pgtype.Int8OID, b.Marks, func(m store.Mark) int64 { return m.Began.UnixMicro() })
-		varying(s, pgtype.TextOID, b.Marks, func(m store.Mark) string { return m.Stage })
-		fixed(s, pgtype.Int8OID, b.Marks, func(m store.Mark) int64 { return store.Micros(m.Due) })
-		varying(s, pgtype.TextOID, b.Marks, func(m store.Mark) string { return m.Lease.Owner })
-		fixed(s, pgtype.Int8OID, b.Marks, func(m store.Mark) int64 { return store.Micros(m.Lease.Until) })
+		addVarying(s, pgtype.TextOID, b.Marks, func(m store.Mark) string { return m.SagaID })
+		addFixed(s, pgtype.Int8OID, b.Marks, func(m store.Mark) int64 { return m.Seq })
+		addFixed(s, pgtype.Int8OID, b.Marks, func(m store.Mark) int64 { return m.Began.UnixMicro() })
+		addVarying(s, pgtype.TextOID, b.Marks, func(m store.Mark) string { return m.Stage })
+		addFixed(s, pgtype.Int8OID, b.Marks, func(m store.Mark) int64 { return store.Micros(m.Due) })
+		addVarying(s, pgtype.TextOID, b.Marks, func(m store.Mark) string { return m.Lease.Owner })
+		addFixed(s, pgtype.Int8OID, b.Marks, func(m store.Mark) int64 { return store.Micros(m.Lease.Until) })
 	}
 	if len(b.Receipts) > 0 {
 		s.call("sagalog_receipt")
-		varying(s, pgtype.ByteaOID, b.Receipts, func(r store.Receipt) []byte { return r.Key[:] })
-		fixed(s, pgtype.Int8OID, b.Receipts, func(r store.Receipt) int64 { return r.Time.UnixMicro() })
-		varying(s, pgtype.TextOID, b.Receipts, func(r store.Receipt) string { return r.Note })
+		addVarying(s, pgtype.ByteaOID, b.Receipts, func(r store.Receipt) []byte { return r.Key[:] })
+		addFixed(s, pgtype.Int8OID, b.Receipts, func(r store.Receipt) int64 { return r.Time.UnixMicro() })
+		addVarying(s, pgtype.TextOID, b.Receipts, func(r store.Receipt) string { return r.Note })
 	}
 	return s
 }
 
 func (s *statement) call(name string) { s.functions = append(s.functions, function{name, len(s.args)}) }
 
-func (s *statement) add(arg []byte) { s.args, s.room = append(s.args, arg), arg[len(arg):] }
+func (s *statement) add(arg []byte) { s.args, s.free = append(s.args, arg), arg[len(arg):] }
 
 // array begins an array of n elements: one dimension, no NULL, counted from 1.
 func (s *statement) array(element uint32, n int) []byte {
-	b := s.room
+	b := s.free
 	for _, field := range [...]uint32{1, 0, element, uint32(n), 1} {
 		b = binary.BigEndian.AppendUint32(b, field)
 	}
 	return b
 }
 
-// fixed adds an array of a type of eight bytes.
-func fixed[T any](s *statement, element uint32, rows []T, column func(T) int64) {
+// addFixed adds an array of a type of eight bytes.
+func addFixed[T any](s *statement, element uint32, rows []T, column func(T) int64) {
 	b := s.array(element, len(rows))
 	for _, row := range rows {
 		b = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint32(b, 8), uint64(column(row)))
@@ -103,8 +104,8 @@ func fixed[T any](s *statement, element uint32, rows []T, column func(T) int64) 
 	s.add(b)
 }
 
-// varying adds an array of text or bytes.
-func varying[T any, V string | []byte](s *statement, element uint32, rows []T, column func(T) V) {
+// addVarying adds an array of text or bytes.
+func addVarying[T any, V string | []byte](s *statement, element uint32, rows []T, column func(T) V) {
 	b := s.array(element, len(rows))
 	for _, row := range rows {
 		v := column(row)
@@ -129,7 +130,8 @@ func (s *statement) sql() (sql string) {
 		for n := f.first; n < end; n++ {
 			params = append(params, "$"+strconv.Itoa(n+1))
 		}
-		if call := f.name + "(" + strings.Join(params, ", ") + ")"; sql == "" {
+		call := f.name + "(" + strings.Join(params, ", ") + ")"
+		if sql == "" {
 			sql = call
 		} else {
 			sql = fmt.Sprintf("CASE WHEN %s THEN %s ELSE false END", call, sql)
@@ -161,8 +163,8 @@ func (s *statement) run(ctx context.Context, conn *pgconn.PgConn, prepared strin
 const preparedKey = "sagalog"
 
 // prepare returns the name under which s is prepared on conn, or "" if the next
-// statement may reach another session. That is so behind a pooler, which shows
-// itself by making up the process id that it greets a client with.
+// statement may reach another session. That is so behind a pooler, which is
+// detected by a process id in the handshake that differs from the server's.
 func (s *statement) prepare(ctx context.Context, conn *pgconn.PgConn) (name string, _ error) {
 	prepared, known := conn.CustomData()[preparedKey].(map[string]bool)
 	if !known {
@@ -177,7 +179,8 @@ func (s *statement) prepare(ctx context.Context, conn *pgconn.PgConn) (name stri
 	if prepared == nil {
 		return "", nil
 	}
-	if name = s.name(); !prepared[name] {
+	name = s.name()
+	if !prepared[name] {
 		if _, err := conn.Prepare(ctx, name, s.sql(), nil); err != nil {
 			return "", err
 		}

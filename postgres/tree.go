@@ -52,10 +52,10 @@ func (s session) rawRows(ctx context.Context, sql string, args []any, fn func([]
 
 // rangeRows is rawRows for a long read in the order of an index.
 func (db *database) rangeRows(ctx context.Context, sql string, args []any, fn func([][]byte) bool) error {
-	return db.alongIndex(ctx, func(s session) error { return s.rawRows(ctx, sql, args, fn) })
+	return db.inIndexOrder(ctx, func(s session) error { return s.rawRows(ctx, sql, args, fn) })
 }
 
-func keepLeaves(leaves iter.Seq2[*store.Leaf, error]) (all []store.Leaf, _ error) {
+func collectLeaves(leaves iter.Seq2[*store.Leaf, error]) (all []store.Leaf, _ error) {
 	for l, err := range leaves {
 		if err != nil {
 			return nil, err
@@ -74,8 +74,11 @@ func (db *database) SagaLeaves(ctx context.Context, r store.Range) iter.Seq2[*st
 	w, read := where{sql: "true"}, db.rangeRows
 	if r.Saga != "" {
 		w, read = w.and(`l.saga_id = ?`, r.Saga), db.rawRows
-	} else if w = w.and(`l.saga_id COLLATE "C" >= ?`, r.From); r.To != "" {
-		w = w.and(`l.saga_id COLLATE "C" < ?`, r.To)
+	} else {
+		w = w.and(`l.saga_id COLLATE "C" >= ?`, r.From)
+		if r.To != "" {
+			w = w.and(`l.saga_id COLLATE "C" < ?`, r.To)
+		}
 	}
 	ending := `sagalog_leaves l WHERE ` + w.sql + ` ORDER BY l.saga_id COLLATE "C"`
 	if r.Limit > 0 {
@@ -85,15 +88,15 @@ func (db *database) SagaLeaves(ctx context.Context, r store.Range) iter.Seq2[*st
 }
 
 // LeavesAt and LastLeaves are written so that only one index can serve them,
-// since a table that grows fast has no statistics worth a plan.
+// since a table that grows fast has statistics that mislead the planner.
 func (db *database) LeavesAt(ctx context.Context, origin string, indexes []int64) ([]store.Leaf, error) {
-	return keepLeaves(readLeaves(ctx, db.rawRows, `unnest($2::bigint[]) AS n (idx), LATERAL (
+	return collectLeaves(readLeaves(ctx, db.rawRows, `unnest($2::bigint[]) AS n (idx), LATERAL (
 		SELECT * FROM sagalog_leaves WHERE (origin, idx) >= ($1, n.idx) ORDER BY origin, idx LIMIT 1) AS l
 		WHERE l.origin = $1 AND l.idx = n.idx`, origin, indexes))
 }
 
 func (db *database) LastLeaves(ctx context.Context, origin string, size int64, sagaIDs []string) ([]store.Leaf, error) {
-	return keepLeaves(readLeaves(ctx, db.rawRows, `unnest($3::text[]) AS n (id), LATERAL (
+	return collectLeaves(readLeaves(ctx, db.rawRows, `unnest($3::text[]) AS n (id), LATERAL (
 		SELECT * FROM sagalog_leaves WHERE (saga_id, origin, idx) < (n.id, $1, $2)
 		ORDER BY saga_id DESC, origin DESC, idx DESC LIMIT 1) AS l
 		WHERE l.origin = $1 AND l.saga_id = n.id`, origin, size, sagaIDs))
@@ -123,7 +126,10 @@ func (db *database) Tip(ctx context.Context, origin string) (tip store.Tip, _ er
 
 func (db *database) Checkpoint(ctx context.Context, origin string, size int64) (note []byte, _ error) {
 	err := db.rawRows(ctx, `SELECT note::text FROM sagalog_checkpoints WHERE origin = $1 AND size = $2`, []any{origin, size},
-		func(v [][]byte) bool { note = bytes.Clone(v[0]); return true })
+		func(v [][]byte) bool {
+			note = bytes.Clone(v[0])
+			return true
+		})
 	return note, err
 }
 

@@ -27,37 +27,38 @@ func (db *database) Insert(ctx context.Context, b store.Batch) error {
 	if db.readOnly {
 		return errReadOnly
 	}
-	if fitting(b.Entries) == len(b.Entries) && !db.isolated.Load() {
-		if err := db.insertAtOnce(ctx, b); !hasCode(err, "25000") { // from sagalog_lock
+	if countFitting(b.Entries) == len(b.Entries) && !db.strictIsolation.Load() {
+		if err := db.insertAtOnce(ctx, b); !hasCode(err, "25000") { // sagalog_lock raises this above READ COMMITTED
 			return err
 		}
-		db.isolated.Store(true)
+		db.strictIsolation.Store(true)
 	}
 	return db.transaction(ctx, "", func(s session, _ pgx.Tx) error { return s.Insert(ctx, b) })
 }
 
 func (db *database) insertAtOnce(ctx context.Context, b store.Batch) error {
-	// What fails before the statement is sent leaves no doubt.
-	lent, err := db.pool.Acquire(ctx)
+	// An error before the statement is sent means that nothing was stored.
+	pooled, err := db.pool.Acquire(ctx)
 	if err != nil {
 		return explain(err)
 	}
-	defer lent.Release()
-	conn, s := lent.Conn().PgConn(), newStatement(b)
+	defer pooled.Release()
+	conn, s := pooled.Conn().PgConn(), newStatement(b)
 	defer s.release()
 	send := func(prepared string) error {
 		stored, err := s.run(ctx, conn, prepared)
-		return outcome(stored, explainCommit(err))
+		return insertError(stored, explainCommit(err))
 	}
-	if db.borrowed { // its sessions stay as they were
+	if db.borrowed { // nothing is prepared on the caller's connections
 		return send("")
 	}
 	prepared, err := s.prepare(ctx, conn)
-	if err = explain(err); err == nil {
+	err = explain(err)
+	if err == nil {
 		err = send(prepared)
 	}
-	// A statement that is missing, or there already, gives away a pooler that has
-	// passed on a true process id.
+	// If the prepared statement is missing, or exists already, there is a pooler
+	// that prepare did not detect. Nothing more is prepared on this connection.
 	if hasCode(err, "26000", "42P05") {
 		conn.CustomData()[preparedKey] = map[string]bool(nil)
 		return send("")
@@ -69,9 +70,9 @@ func (db *database) insertAtOnce(ctx context.Context, b store.Batch) error {
 func (s session) Insert(ctx context.Context, b store.Batch) error {
 	send := func(b store.Batch) error {
 		stored, err := newStatement(b).run(ctx, s.on.(pgx.Tx).Conn().PgConn(), "")
-		return outcome(stored, explain(err))
+		return insertError(stored, explain(err))
 	}
-	for n := fitting(b.Entries); n < len(b.Entries); n = fitting(b.Entries) {
+	for n := countFitting(b.Entries); n < len(b.Entries); n = countFitting(b.Entries) {
 		if err := send(store.Batch{Token: b.Token, Entries: b.Entries[:n]}); err != nil {
 			return err
 		}
@@ -80,20 +81,21 @@ func (s session) Insert(ctx context.Context, b store.Batch) error {
 	return send(b)
 }
 
-// fitting returns how many of the entries go into the next statement.
-func fitting(entries []*chain.Entry) int {
+// countFitting returns how many of the entries go into the next statement.
+func countFitting(entries []*chain.Entry) int {
 	const overhead = 2*chain.MaxName + 256
 	size := 0
 	for i, e := range entries {
-		if size += len(e.Input) + len(e.Payload) + overhead; size > maxStatementBytes && i > 0 {
+		size += len(e.Input) + len(e.Payload) + overhead
+		if size > maxStatementBytes && i > 0 {
 			return i
 		}
 	}
 	return len(entries)
 }
 
-// outcome is the error of a statement that has run.
-func outcome(stored bool, err error) error {
+// insertError returns ErrConflict for a statement that ran without error and stored nothing.
+func insertError(stored bool, err error) error {
 	if err == nil && !stored {
 		return store.ErrConflict
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/sagalog/sagalog/internal/store"
 )
 
-// Horizon is always settled: one writer at a time gives out ids and commits.
+// Horizon always reports settled, since only one writer at a time takes ids and commits.
 func (db *database) Horizon(ctx context.Context) (id int64, settled bool, err error) {
 	err = db.read(ctx, func(c *conn) error {
 		id, err = c.number(`SELECT max(

@@ -19,13 +19,13 @@ import (
 type access struct {
 	query   string // of the URI
 	pragmas string
-	wait    time.Duration // for a lock
+	wait    time.Duration // how long a statement waits for a lock
 }
 
 var (
 	// fullfsync matters on macOS, where a plain fsync does not reach the disk. Appends
 	// wait while the log is moved into the file, which costs less in larger steps.
-	writing = access{"mode=rw&vfs=" + gatheringVFS, `PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
+	writing = access{"mode=rw&vfs=" + bufferingVFS, `PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
 		PRAGMA cache_size = -16384; PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 67108864`, store.LockWait}
 	// A reader waits only while another process recovers or removes the log.
 	reading = access{"mode=rw", "PRAGMA query_only = ON", time.Minute}
@@ -38,7 +38,7 @@ type conn struct {
 }
 
 func connect(path string, a access) (*conn, error) {
-	// modeof gives the log the permissions of the database.
+	// modeof gives the write-ahead log the permissions of the database.
 	uri := url.URL{
 		Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"),
 		RawQuery: a.query + "&modeof=" + strings.ReplaceAll(url.QueryEscape(path), "+", "%20"),
@@ -48,7 +48,8 @@ func connect(path string, a access) (*conn, error) {
 		return nil, err
 	}
 	c := &conn{raw, map[string]*sqlite3.Stmt{}}
-	if err = c.BusyTimeout(a.wait); err == nil {
+	err = c.BusyTimeout(a.wait)
+	if err == nil {
 		err = c.Exec(a.pragmas)
 	}
 	if err != nil {
@@ -59,7 +60,7 @@ func connect(path string, a access) (*conn, error) {
 
 func (c *conn) close() error {
 	for _, s := range c.statements {
-		_ = s.Close() // repeats the error of its last run
+		_ = s.Close() // Close only repeats the error of the statement's last run
 	}
 	return c.Close()
 }
@@ -83,7 +84,8 @@ func (c *conn) query(sql string, row func(*sqlite3.Stmt) bool, args ...arg) erro
 	s := c.statements[sql]
 	if s == nil {
 		var err error
-		if s, _, err = c.PrepareFlags(sql, sqlite3.PREPARE_PERSISTENT); err != nil {
+		s, _, err = c.PrepareFlags(sql, sqlite3.PREPARE_PERSISTENT)
+		if err != nil {
 			return err
 		}
 		c.statements[sql] = s
@@ -106,13 +108,19 @@ func (c *conn) exec(sql string, args ...arg) error { return c.query(sql, nil, ar
 
 // number returns the first column of the last row, or 0.
 func (c *conn) number(sql string, args ...arg) (n int64, err error) {
-	err = c.query(sql, func(s *sqlite3.Stmt) bool { n = s.ColumnInt64(0); return true }, args...)
+	err = c.query(sql, func(s *sqlite3.Stmt) bool {
+		n = s.ColumnInt64(0)
+		return true
+	}, args...)
 	return n, err
 }
 
 // texts returns the first column of each row.
 func (c *conn) texts(sql string, args ...arg) (all []string, err error) {
-	err = c.query(sql, func(s *sqlite3.Stmt) bool { all = append(all, s.ColumnText(0)); return true }, args...)
+	err = c.query(sql, func(s *sqlite3.Stmt) bool {
+		all = append(all, s.ColumnText(0))
+		return true
+	}, args...)
 	return all, err
 }
 

@@ -19,7 +19,7 @@ func (db *database) MayErase(ctx context.Context) error {
 
 func (db *database) Erase(ctx context.Context, leaves []store.Leaf) error {
 	return db.write(ctx, func(c *conn) error {
-		// This clears nearly all, in case there turns out to be no room for a VACUUM.
+		// secure_delete clears nearly all of the deleted bytes, in case Scrub finds no room for a VACUUM.
 		if err := c.Exec(`PRAGMA secure_delete = ON`); err != nil {
 			return err
 		}
@@ -45,21 +45,22 @@ func (db *database) Scrub(ctx context.Context, _ bool) (string, error) {
 	if db.inMemory {
 		remains = "memory that this process has freed"
 	}
-	var due int64
+	var lastID int64
 	err := db.read(ctx, func(c *conn) (err error) {
-		due, err = c.lastScrub()
+		lastID, err = c.lastScrub()
 		return err
 	})
-	if err != nil || due == 0 {
+	if err != nil || lastID == 0 {
 		return remains, err
 	}
 	for _, step := range []func(*conn) error{
 		func(c *conn) error { return c.Exec(`VACUUM`) },
 		emptyLog,
-		func(c *conn) error { return c.exec(`DELETE FROM sagalog_scrubs WHERE id <= ?`, integer(due)) },
+		func(c *conn) error { return c.exec(`DELETE FROM sagalog_scrubs WHERE id <= ?`, integer(lastID)) },
 	} {
 		deadline := time.Now().Add(store.ScrubWait)
-		for err = db.writer.use(ctx, step); errors.Is(err, store.ErrBusy) && ctx.Err() == nil && time.Now().Before(deadline); {
+		err := db.writer.use(ctx, step)
+		for errors.Is(err, store.ErrBusy) && ctx.Err() == nil && time.Now().Before(deadline) {
 			time.Sleep(store.LockWait / 4) // appends get their turn
 			err = db.writer.use(ctx, step)
 		}

@@ -19,7 +19,7 @@ func (db *database) JournalID(ctx context.Context) (id string, err error) {
 	return id, err
 }
 
-func (c *conn) mark(m store.Mark) error {
+func (c *conn) upsertMark(m store.Mark) error {
 	return c.exec(`
 		INSERT OR FAIL INTO sagalog_sagas (saga_id, seq, began_at, stage, due_at, lease_owner, lease_until) VALUES (?, ?, ?, ?, ?, ?, ?)
 		ON CONFLICT (saga_id) DO UPDATE SET

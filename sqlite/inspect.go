@@ -85,8 +85,8 @@ func (c *conn) triggers() (map[string]string, error) {
 	})
 }
 
-// inspectSync has little to look at: syncing is a setting of each connection,
-// which nobody else can turn off for ours.
+// inspectSync checks only the journal mode. Syncing is a setting of each
+// connection, so nobody else can turn it off for ours.
 func (db *database) inspectSync(c *conn) (store.Check, error) {
 	if db.inMemory {
 		return store.Warning("sync", "the journal is in memory, and is lost when it is closed", "Outside a test, open a file with sqlite.Open."), nil
@@ -122,7 +122,7 @@ func (db *database) inspectAccess(*conn) (store.Check, error) {
 	return store.Passed("access", "no other user can write the file; "+noRoles), nil
 }
 
-// inspectFile shows a row that the index hides, which verify would not reach.
+// inspectFile runs SQLite's own check. It finds a row that is missing from the index, which verify would not read.
 func inspectFile(c *conn) (store.Check, error) {
 	problems, err := c.texts(`PRAGMA integrity_check(3)`)
 	if errors.Is(err, sqlite3.CORRUPT) {

@@ -10,9 +10,9 @@ import (
 
 // SQLite makes two system calls for each page that it adds to the write-ahead
 // log. This file system makes one for a whole commit, just before the sync.
-const gatheringVFS = "sagalog"
+const bufferingVFS = "sagalog"
 
-func init() { vfs.Register(gatheringVFS, fileSystem{vfs.Find("").(vfs.VFSFilename)}) }
+func init() { vfs.Register(bufferingVFS, fileSystem{vfs.Find("").(vfs.VFSFilename)}) }
 
 type fileSystem struct{ vfs.VFSFilename }
 
@@ -24,31 +24,31 @@ func (s fileSystem) OpenFilename(name *vfs.Filename, flags vfs.OpenFlag) (vfs.Fi
 	return file, flags, err
 }
 
-// commit needs synchronous=FULL, with which SQLite syncs the log before it lets
-// others read it.
+// commit runs COMMIT with the writes to the log buffered. That is safe only with
+// synchronous=FULL, where SQLite syncs the log before it lets others read it.
 func (c *conn) commit() error {
-	file, _ := c.FileControl("main", sqlite3.FCNTL_JOURNAL_POINTER) // without it, nothing is gathered
+	file, _ := c.FileControl("main", sqlite3.FCNTL_JOURNAL_POINTER) // if this fails, the writes are not buffered
 	if log, ok := file.(*logFile); ok {
-		log.gathering = true
-		// What a failed commit leaves must never be written: its place is no longer ours.
-		defer func() { log.gathering, log.pending = false, log.pending[:0] }()
+		log.buffering = true
+		// The pending bytes of a failed commit are dropped, since another writer may then use that part of the log.
+		defer func() { log.buffering, log.pending = false, log.pending[:0] }()
 	}
 	return c.exec("COMMIT")
 }
 
 const maxPending = 256 << 10
 
-// A logFile, while gathering, holds back writes that follow one another until
+// A logFile, while buffering, holds back writes that follow one another until
 // anything else is done with the file.
 type logFile struct {
 	vfs.File
-	gathering bool
+	buffering bool
 	pending   []byte
 	offset    int64 // of pending
 }
 
 func (f *logFile) WriteAt(p []byte, offset int64) (int, error) {
-	if !f.gathering {
+	if !f.buffering {
 		return f.File.WriteAt(p, offset)
 	}
 	if offset != f.offset+int64(len(f.pending)) || len(f.pending) >= maxPending {
@@ -67,8 +67,9 @@ func (f *logFile) flush() error {
 	}
 	n, err := f.File.WriteAt(f.pending, f.offset)
 	f.offset, f.pending = f.offset+int64(n), f.pending[:0]
-	if _, uncoded := errors.AsType[*fs.PathError](err); uncoded {
-		return vfs.SystemError(err, sqlite3.IOERR_WRITE) // and not a failed sync, which leaves a doubt
+	if _, ok := errors.AsType[*fs.PathError](err); ok {
+		// Without a code, SQLite would report a failed sync, after which the commit may be stored.
+		return vfs.SystemError(err, sqlite3.IOERR_WRITE)
 	}
 	return err
 }

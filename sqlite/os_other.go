@@ -2,5 +2,5 @@
 
 package sqlite
 
-// shareAsDatabase has nothing to do where a new file takes the rights of its folder.
-func shareAsDatabase(string) {}
+// copyRightsToIndex has nothing to do where a new file takes the rights of its folder.
+func copyRightsToIndex(string) {}

@@ -8,11 +8,11 @@ import (
 	"syscall"
 )
 
-// shareAsDatabase gives the index of the log the owner and mode of the
+// copyRightsToIndex gives the index of the log the owner and mode of the
 // database. The driver leaves it as the first user made it, and one run under
-// sudo would then lock the owner out. Only who made the index can change it,
-// so errors are expected.
-func shareAsDatabase(path string) {
+// sudo would then lock the owner out. Only the user who made the index can
+// change it, so errors are expected.
+func copyRightsToIndex(path string) {
 	path, err := filepath.EvalSymlinks(path) // the index lies beside the real file
 	if err != nil {
 		return

@@ -40,8 +40,9 @@ func (p *pool) use(ctx context.Context, fn func(*conn) error) (err error) {
 	}
 	defer func() {
 		c.SetInterrupt(context.Background())
-		if closing := p.put(c); err == nil {
-			err = closing
+		closeErr := p.put(c)
+		if err == nil {
+			err = closeErr
 		}
 	}()
 	c.SetInterrupt(ctx)
@@ -86,7 +87,7 @@ func (p *pool) close() (err error) {
 	return err
 }
 
-// explain puts an error of SQLite into the terms of the store and of a user.
+// explain translates an error of SQLite into one of package store, or adds what a user can do.
 func explain(ctx context.Context, err error) error {
 	switch {
 	case errors.Is(err, sqlite3.INTERRUPT) && ctx.Err() != nil:

@@ -19,11 +19,11 @@ import (
 // Even to read a database in WAL mode, SQLite wants to write a log and its
 // index beside it. These are the ways around that.
 var (
-	// besideLog leaves alone a log that a writer, or a crash, has left.
-	besideLog = access{"mode=ro", "", time.Minute}
-	// frozen takes no locks and makes no files, and would not see a log.
+	// readOnlyWithLog reads a database whose log exists, and does not change that log.
+	readOnlyWithLog = access{"mode=ro", "", time.Minute}
+	// frozen takes no locks and makes no files. It ignores a log, so there must be none.
 	frozen = access{"mode=ro&immutable=1", "", 0}
-	// frozenWithLog keeps the index of the log in memory.
+	// frozenWithLog takes no locks either, and reads the log with its index in memory.
 	frozenWithLog = access{"mode=ro&vfs=" + locklessName, "PRAGMA locking_mode = EXCLUSIVE", 0}
 )
 
@@ -35,19 +35,19 @@ func (db *database) chooseReadMode(ctx context.Context) (access, error) {
 	} else if err != nil {
 		return access{}, err
 	}
-	still := freeze(path)
+	stats := statFrozen(path)
 	first, fallback := reading, frozen
-	if still.log != nil {
-		first, fallback = besideLog, frozenWithLog
-	} else if still.file != nil && still.file.Mode().Perm()&0o222 == 0 {
-		db.frozen = still
+	if stats.log != nil {
+		first, fallback = readOnlyWithLog, frozenWithLog
+	} else if stats.file != nil && stats.file.Mode().Perm()&0o222 == 0 {
+		db.frozen = stats
 		return frozen, nil
 	}
 
 	trial := newPool(db.path, first, 1)
 	err = trial.use(ctx, func(c *conn) error {
 		if readOnly, _ := c.ReadOnly("main"); readOnly && first == reading {
-			return sqlite3.READONLY // it would leave a log that the owner cannot write to
+			return sqlite3.READONLY // reading would create a log that the owner cannot write to
 		}
 		_, err := c.version()
 		return err
@@ -55,20 +55,21 @@ func (db *database) chooseReadMode(ctx context.Context) (access, error) {
 	err = errors.Join(err, trial.close())
 	if errors.Is(err, sqlite3.READONLY) || errors.Is(err, sqlite3.CANTOPEN) {
 		registerLockless()
-		db.frozen = still
+		db.frozen = stats
 		return fallback, nil
 	}
 	return first, err
 }
 
 // A frozenFile is a database that is read without locks. A write under such a
-// reader could pass for tampering, so every read ends with a look for one.
+// reader could pass for tampering, so each read ends with a call of check.
 type frozenFile struct {
 	path      string
 	file, log fs.FileInfo // nil if absent
 }
 
-func freeze(path string) *frozenFile {
+// statFrozen notes the size and time of a database and of its log.
+func statFrozen(path string) *frozenFile {
 	f := &frozenFile{path: path}
 	f.file, _ = os.Stat(path)
 	f.log, _ = os.Stat(path + "-wal")
@@ -85,7 +86,7 @@ func (f *frozenFile) check() error {
 		}
 		return a.Size() == b.Size() && a.ModTime().Equal(b.ModTime())
 	}
-	if now := freeze(f.path); !same(f.file, now.file) || !same(f.log, now.log) {
+	if now := statFrozen(f.path); !same(f.file, now.file) || !same(f.log, now.log) {
 		return fmt.Errorf("%w: run this again, on a copy or as a user who can write to %s", store.ErrUnstable, f.path)
 	}
 	return nil

@@ -34,14 +34,17 @@ func (db *database) Receipt(ctx context.Context, key store.ReceiptKey) (note str
 }
 
 // DropReceipts deletes a few at a time, so that no append waits long.
-func (db *database) DropReceipts(ctx context.Context, before time.Time) (err error) {
-	for more := true; more && err == nil; {
-		err = db.write(ctx, func(c *conn) error {
+func (db *database) DropReceipts(ctx context.Context, before time.Time) error {
+	for {
+		var more bool
+		err := db.write(ctx, func(c *conn) error {
 			err := c.exec(`DELETE FROM sagalog_receipts WHERE rowid IN (SELECT rowid FROM sagalog_receipts WHERE stored_at < ? LIMIT 1000)`,
 				integer(before.UnixMicro()))
 			more = c.Changes() > 0
 			return err
 		})
+		if err != nil || !more {
+			return err
+		}
 	}
-	return err
 }

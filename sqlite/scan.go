@@ -79,7 +79,8 @@ func conditions(r store.Range) []where {
 	if r.To == "" {
 		return []where{w}
 	}
-	if w = w.and("k.saga_id < ?", text(r.To)); r.From == "" {
+	w = w.and("k.saga_id < ?", text(r.To))
+	if r.From == "" {
 		return []where{{sql: "k.saga_id IS NULL"}, w}
 	}
 	return []where{w}
@@ -106,7 +107,8 @@ func readRow(s *sqlite3.Stmt, row *store.Row) {
 func (db *database) Plan(ctx context.Context, samples int) (store.Plan, error) {
 	plan := store.Plan{Readers: runtime.GOMAXPROCS(0)}
 	err := db.read(ctx, func(c *conn) (err error) {
-		if plan.Entries, err = c.number(`SELECT max(rowid) FROM sagalog_entries`); err != nil {
+		plan.Entries, err = c.number(`SELECT max(rowid) FROM sagalog_entries`)
+		if err != nil {
 			return err
 		}
 		plan.Samples, err = c.texts(`

@@ -45,7 +45,8 @@ func (db *database) prepareSchema(ctx context.Context) error {
 			}
 			return c.transaction(func(c *conn) error {
 				// Another process may have been quicker.
-				if script, err = pending(c); err != nil {
+				script, err = pending(c)
+				if err != nil {
 					return err
 				}
 				return c.Exec(script)

@@ -70,7 +70,7 @@ func open(ctx context.Context, path string, setUp func(*database) error) (store.
 		return nil, errors.Join(fmt.Errorf("open journal %s: %w", path, err), db.Close())
 	}
 	if db.frozen == nil {
-		shareAsDatabase(db.path)
+		copyRightsToIndex(db.path)
 	}
 	return db, nil
 }

@@ -41,8 +41,8 @@ func (db *database) lookUpLeaves(ctx context.Context, ending string, n int, args
 		return true
 	}
 	err = db.read(ctx, func(c *conn) (err error) {
-		// While this statement is open, the others share its read lock.
-		holding := c.query(`SELECT count(*) FROM sagalog_cursors`, func(*sqlite3.Stmt) bool {
+		// This outer statement stays open, so that the inner ones share its snapshot.
+		outerErr := c.query(`SELECT count(*) FROM sagalog_cursors`, func(*sqlite3.Stmt) bool {
 			for i := 0; i < n && err == nil; i++ {
 				err = c.leaves(ending, &leaf, keep, args(i)...)
 			}
@@ -51,7 +51,7 @@ func (db *database) lookUpLeaves(ctx context.Context, ending string, n int, args
 		if err != nil {
 			return err
 		}
-		return holding
+		return outerErr
 	})
 	return found, err
 }

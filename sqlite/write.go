@@ -69,7 +69,7 @@ func (c *conn) Insert(_ context.Context, b store.Batch) error {
 				return cmp.Or(err, store.ErrConflict)
 			}
 		}
-		// OR FAIL spares a statement journal: any failure ends the transaction anyway.
+		// OR FAIL avoids a statement journal, which is not needed: any failure ends the transaction anyway.
 		err := c.exec(`
 			INSERT OR FAIL INTO sagalog_entries (saga_id, seq, tool_name, phase, recorded_at, hash, token, input, payload)
 			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`,
@@ -83,7 +83,7 @@ func (c *conn) Insert(_ context.Context, b store.Batch) error {
 		}
 	}
 	for _, m := range b.Marks {
-		if err := c.mark(m); err != nil {
+		if err := c.upsertMark(m); err != nil {
 			return err
 		}
 	}

@@ -246,7 +246,7 @@ func TestADatabaseThatStaysAwayGivesAnHonestError(t *testing.T) {
 	proxy := db.Server.NewProxy(t)
 	q := commit.NewQueue((&storetest.DB{Location: proxy.URL("postgres", db.Name)}).Store(t), time.Now, slog.New(slog.DiscardHandler))
 	defer q.Close()
-	q.Patience = 100 * time.Millisecond
+	q.MaxOutage = 100 * time.Millisecond
 	try := func() error {
 		return q.Append(t.Context(), commit.Request{Entries: []sagalog.Entry{{SagaID: "s", Phase: "X"}}})
 	}

@@ -11,7 +11,7 @@ import (
 // there already. Nothing was stored.
 var ErrRepeated = errors.New("the request has been carried out before")
 
-// Receipts let many servers do a thing once. They are not evidence: a receipt
+// Receipts let many servers carry out one request only once. They are not evidence: a receipt
 // says where to look, and only entries decide.
 type Receipts interface {
 	// Receipt returns the note that was stored under a key.

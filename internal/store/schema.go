@@ -30,7 +30,7 @@ func LoadMigrations(files fs.FS) (Migrations, error) {
 // one, or "" if it is there.
 //
 // The version is a view and not a row, so that a journal whose every table was
-// emptied can still be opened and found wanting.
+// emptied can still be opened and checked.
 func (m Migrations) Pending(version int64, readOnly bool) (string, error) {
 	current := int64(len(m))
 	switch {

@@ -35,7 +35,7 @@ var (
 // ErrNoJournal is returned by a read-only open of a database without the schema.
 var ErrNoJournal = errors.New("no journal")
 
-// ErrUnstable ends a read whose rows cannot be trusted, for good or ill.
+// ErrUnstable ends a read whose rows are evidence neither of damage nor of its absence.
 var ErrUnstable = errors.New("the database changed while it was read without locks")
 
 // LockWait is how long one write waits for a lock before it returns ErrBusy.
@@ -79,7 +79,7 @@ type Writer interface {
 	Insert(ctx context.Context, b Batch) error
 }
 
-// A Reader reads entries, and takes no row for well-formed.
+// A Reader reads entries, and does not assume that a row is well-formed.
 type Reader interface {
 	// Scan streams one snapshot of the rows in r, ordered by the bytes of the
 	// saga id and then by seq. It holds a connection until the loop ends. A row,

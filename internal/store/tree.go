@@ -63,7 +63,7 @@ type TreeWriter interface {
 
 // An Eraser removes the entries of sagas whose erasure is anchored.
 type Eraser interface {
-	// MayErase returns an error if this connection lacks the right to.
+	// MayErase returns an error if this connection lacks the right to erase.
 	MayErase(ctx context.Context) error
 
 	// Erase deletes, in one transaction, the entries that the leaves cover and
@@ -119,7 +119,7 @@ type Tip struct {
 type Cursor struct {
 	After int64  // every entry up to this arrival id is sealed, or of a held saga
 	Held  []byte // the sagas that were left out as damaged
-	MAC   []byte // by which the sealer knows the cursor for its own
+	MAC   []byte // shows the sealer that it wrote this cursor itself
 }
 
 // An Arrival is a row with its place in the order of arrival.

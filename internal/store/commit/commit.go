@@ -11,7 +11,7 @@ import (
 	"github.com/sagalog/sagalog/internal/store"
 )
 
-// How an attempt learns the heads, by the number of races that it has lost.
+// An attempt learns the heads in one of three ways, chosen by how many races its group has lost.
 const (
 	guessHeads = iota // one round trip, and right for a saga that one process writes
 	readHeads         // enough for a saga that moves between processes
@@ -25,17 +25,19 @@ const (
 func (q *Queue) commit(ctx context.Context, group []*waiter) {
 	var (
 		lost   int
-		away   outage
+		retry  outage
 		err    error
 		warnAt = time.Now().Add(5 * time.Second)
 	)
 	for {
-		if group = dropCancelled(group, err); len(group) == 0 {
+		group = dropCancelled(group, err)
+		if len(group) == 0 {
 			return
 		}
 		var d draft
-		if d, err = q.attempt(ctx, group, lost); errors.Is(err, store.ErrNoAnswer) {
-			err = q.settle(ctx, group, d.batch, err)
+		d, err = q.attempt(ctx, group, lost)
+		if errors.Is(err, store.ErrNoAnswer) {
+			err = q.resolveUnanswered(ctx, group, d.batch, err)
 		}
 		switch {
 		case err == nil:
@@ -47,7 +49,7 @@ func (q *Queue) commit(ctx context.Context, group []*waiter) {
 		case errors.Is(err, store.ErrConflict) && lost < maxRacesLost:
 			lost++
 		case errors.Is(err, store.ErrBusy), errors.Is(err, store.ErrUnavailable):
-			if q.closed.Load() || errors.Is(err, store.ErrUnavailable) && !away.wait(q.Patience) {
+			if q.closed.Load() || errors.Is(err, store.ErrUnavailable) && !retry.wait(q.MaxOutage) {
 				fail(group, err)
 				return
 			}
@@ -56,7 +58,7 @@ func (q *Queue) commit(ctx context.Context, group []*waiter) {
 				warnAt = time.Now().Add(time.Minute)
 			}
 		case len(group) > 1:
-			// One request may be to blame, and must not take the others with it.
+			// One request may have caused the error, and the others must not fail with it.
 			q.commit(ctx, group[:len(group)/2])
 			q.commit(ctx, group[len(group)/2:])
 			return
@@ -73,11 +75,13 @@ func (q *Queue) attempt(ctx context.Context, group []*waiter, lost int) (d draft
 	write := func(w store.Writer) error {
 		var read map[string]store.Head
 		if lost != guessHeads {
-			if read, err = w.Heads(ctx, sagaIDs(group)); err != nil {
+			read, err = w.Heads(ctx, sagaIDs(group))
+			if err != nil {
 				return err
 			}
 		}
-		if d = q.link(group, read); len(d.batch.Entries) == 0 {
+		d = q.link(group, read)
+		if len(d.batch.Entries) == 0 {
 			return nil
 		}
 		return w.Insert(ctx, d.batch)
@@ -99,36 +103,36 @@ func withDeadline(ctx context.Context, group []*waiter) (context.Context, contex
 	return context.WithTimeout(ctx, limit)
 }
 
-// settle finds out what became of a commit that went unanswered. Reading is
+// resolveUnanswered finds out what became of a commit that went unanswered. Reading is
 // not enough, because the commit may still be on its way. So it sends the same
 // rows again: either they go in, which shuts the first attempt out, or their
 // place is taken, and the token tells by whom.
 //
 // It returns nil if the batch is stored, ErrConflict if it never will be, and
 // otherwise ErrUnconfirmed.
-func (q *Queue) settle(ctx context.Context, group []*waiter, b store.Batch, cause error) error {
+func (q *Queue) resolveUnanswered(ctx context.Context, group []*waiter, b store.Batch, cause error) error {
 	if len(b.Entries) == 0 {
 		return nil
 	}
-	var away outage
-	for away.wait(q.Patience) && slices.ContainsFunc(group, func(w *waiter) bool { return !w.gone.Load() }) {
+	var retry outage
+	for retry.wait(q.MaxOutage) && slices.ContainsFunc(group, func(w *waiter) bool { return !w.abandoned.Load() }) {
 		ctx, cancel := withDeadline(ctx, group)
-		sent := q.store.Insert(ctx, b)
-		ours := sent == nil
-		var read error
+		insertErr := q.store.Insert(ctx, b)
+		ours := insertErr == nil
+		var readErr error
 		if !ours {
-			ours, read = q.holds(ctx, b)
+			ours, readErr = q.isStored(ctx, b)
 		}
 		cancel()
 		switch {
 		case ours:
 			return nil
-		case errors.Is(sent, store.ErrConflict) && read == nil:
-			return sent
-		case errors.Is(sent, store.ErrBusy):
-			away = outage{} // the database is there, and may be working on the first attempt
-		case !errors.Is(sent, store.ErrConflict) && !errors.Is(sent, store.ErrUnavailable) && !errors.Is(sent, store.ErrNoAnswer):
-			return fmt.Errorf("%w: %w", ErrUnconfirmed, sent)
+		case errors.Is(insertErr, store.ErrConflict) && readErr == nil:
+			return insertErr
+		case errors.Is(insertErr, store.ErrBusy):
+			retry = outage{} // the database is there, and may be working on the first attempt
+		case !errors.Is(insertErr, store.ErrConflict) && !errors.Is(insertErr, store.ErrUnavailable) && !errors.Is(insertErr, store.ErrNoAnswer):
+			return fmt.Errorf("%w: %w", ErrUnconfirmed, insertErr)
 		}
 		if q.closed.Load() {
 			break
@@ -137,8 +141,8 @@ func (q *Queue) settle(ctx context.Context, group []*waiter, b store.Batch, caus
 	return fmt.Errorf("%w: %w", ErrUnconfirmed, cause)
 }
 
-// holds reports whether the database has b. One row speaks for the whole batch.
-func (q *Queue) holds(ctx context.Context, b store.Batch) (bool, error) {
+// isStored reports whether the database has b. A batch is atomic, so it reads only the first row.
+func (q *Queue) isStored(ctx context.Context, b store.Batch) (bool, error) {
 	first := b.Entries[0]
 	for row, err := range q.store.Scan(ctx, store.Range{Saga: first.SagaID, MinSeq: first.Seq, Limit: 1}) {
 		return err == nil && row.Seq == first.Seq && row.Token == b.Token, err
@@ -146,8 +150,8 @@ func (q *Queue) holds(ctx context.Context, b store.Batch) (bool, error) {
 	return false, nil
 }
 
-// acknowledge gives refusals only now, since one may rest on an earlier
-// request of the group having been stored.
+// acknowledge answers each waiter after the commit. Refusals wait until then too,
+// since one may be right only if an earlier request of the group was stored.
 func (q *Queue) acknowledge(group []*waiter, d draft) {
 	for _, w := range group {
 		w.done <- w.refusal
@@ -181,17 +185,17 @@ func dropCancelled(group []*waiter, delay error) []*waiter {
 	})
 }
 
-// An outage paces the attempts on a database that is away.
+// An outage paces the attempts on a database that is unavailable.
 type outage struct {
 	since time.Time
 	pause time.Duration
 }
 
-// wait pauses before the next attempt, or returns false once patience is spent.
-func (o *outage) wait(patience time.Duration) bool {
+// wait pauses before the next attempt, or returns false once the outage has lasted longer than limit.
+func (o *outage) wait(limit time.Duration) bool {
 	if o.since.IsZero() {
 		o.since = time.Now()
-	} else if time.Since(o.since) > patience {
+	} else if time.Since(o.since) > limit {
 		return false
 	}
 	time.Sleep(o.pause)

@@ -26,16 +26,20 @@ type lane struct {
 func (l *lane) join(w *waiter) (free bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if free, l.busy = !l.busy, true; !free {
+	free = !l.busy
+	l.busy = true
+	if !free {
 		l.waiting = append(l.waiting, w)
 	}
 	return free
 }
 
+// leave frees the lane, or hands it to run if others are waiting.
 func (l *lane) leave() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.busy = len(l.waiting) > 0; l.busy {
+	l.busy = len(l.waiting) > 0
+	if l.busy {
 		l.wake <- struct{}{}
 	}
 }
@@ -48,7 +52,8 @@ func (l *lane) run(ctx context.Context, commit func(context.Context, []*waiter))
 		case <-l.wake:
 		}
 		for group := l.take(); len(group) > 0; group = l.take() {
-			if commit(ctx, group); len(group) > 1 {
+			commit(ctx, group)
+			if len(group) > 1 {
 				l.gather()
 			}
 		}
@@ -59,7 +64,8 @@ func (l *lane) run(ctx context.Context, commit func(context.Context, []*waiter))
 // appends. Otherwise the first one back would get a commit to itself, and the
 // rest would wait for it.
 func (l *lane) gather() {
-	for before := -1; ; {
+	before := -1
+	for {
 		runtime.Gosched()
 		l.mu.Lock()
 		n := len(l.waiting)

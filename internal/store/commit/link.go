@@ -19,7 +19,7 @@ type draft struct {
 	heads map[string]store.Head // where the sagas end once the batch is stored
 }
 
-// link chains the group's entries and marks the requests that it must refuse.
+// link chains the group's entries and sets the refusal of each request that cannot be stored.
 // With read == nil it guesses the heads: from the request's condition, else
 // from the cache, else that the saga is new. The store catches a wrong guess.
 func (q *Queue) link(group []*waiter, read map[string]store.Head) draft {
@@ -37,15 +37,16 @@ func (q *Queue) link(group []*waiter, read map[string]store.Head) draft {
 			}
 			return read[id]
 		}
-		// A saga that got shorter has lost entries. Going on from where it was
-		// leaves a gap for verify to find, where the stored head would hide it.
+		// If the stored head is behind the cached one, the saga has lost entries. Going
+		// on from the cached head leaves a gap, so that verify finds the loss.
 		if cached, _ := q.heads.Peek(id); cached.Seq > read[id].Seq && !read[id].Erased {
 			return cached
 		}
 		return read[id]
 	}
 	for _, w := range group {
-		if w.refusal = q.refuse(w, headOf); w.refusal != nil {
+		w.refusal = q.stampAndCheck(w, headOf)
+		if w.refusal != nil {
 			continue
 		}
 		for i := range w.Entries {
@@ -76,9 +77,9 @@ func (q *Queue) link(group []*waiter, read map[string]store.Head) draft {
 	return d
 }
 
-// refuse stamps the entries of w with the time, and says why they cannot be
+// stampAndCheck sets the time of the entries of w, and returns why they cannot be
 // stored, if they cannot.
-func (q *Queue) refuse(w *waiter, headOf func(*waiter, string) store.Head) error {
+func (q *Queue) stampAndCheck(w *waiter, headOf func(*waiter, string) store.Head) error {
 	for i := range w.Entries {
 		e := &w.Entries[i]
 		switch h := headOf(w, e.SagaID); {

@@ -29,9 +29,9 @@ var (
 
 const cachedHeads = 16384
 
-// grace is how long a cancelled caller still waits for a commit under way.
-// It outlasts a wait for a lock, so that the answer is nearly always certain.
-const grace = store.LockWait + time.Second
+// cancelWait is how long a cancelled caller still waits for a commit under way.
+// It is longer than a wait for a lock, so that the answer is nearly always certain.
+const cancelWait = store.LockWait + time.Second
 
 // A Request is a list of entries that stand or fall together.
 type Request struct {
@@ -62,12 +62,12 @@ func (e *EntryError) Unwrap() error { return e.Err }
 // A waiter is a request and the caller who waits for it.
 type waiter struct {
 	Request
-	ctx     context.Context
-	bytes   int
-	claimed atomic.Bool // by the committer, or by a caller who withdraws first
-	gone    atomic.Bool // the caller has stopped waiting
-	refusal error       // why the current attempt leaves it out
-	done    chan error
+	ctx       context.Context
+	bytes     int
+	claimed   atomic.Bool // set by the committer, or by a caller who is cancelled first
+	abandoned atomic.Bool // the caller has stopped waiting
+	refusal   error       // why the current attempt leaves it out
+	done      chan error
 }
 
 // A Queue is the only writer of entries in its process.
@@ -77,9 +77,9 @@ type Queue struct {
 	log   *slog.Logger
 	heads *lru.Cache[string, store.Head]
 
-	// Patience is how long an append outwaits a database that is away. Waiting
+	// MaxOutage is how long an append retries an unavailable database. Waiting
 	// for other writers has no limit. Set it before the first Append.
-	Patience time.Duration
+	MaxOutage time.Duration
 
 	lanes   []*lane
 	seed    maphash.Seed
@@ -94,7 +94,7 @@ type Queue struct {
 func NewQueue(s store.Store, now func() time.Time, log *slog.Logger) *Queue {
 	heads, _ := lru.New[string, store.Head](cachedHeads) // fails only for a size below 1
 	ctx, stop := context.WithCancel(context.Background())
-	q := &Queue{store: s, now: now, log: log, heads: heads, Patience: 20 * time.Second, seed: maphash.MakeSeed(), stop: stop}
+	q := &Queue{store: s, now: now, log: log, heads: heads, MaxOutage: 20 * time.Second, seed: maphash.MakeSeed(), stop: stop}
 	for range s.Lanes() {
 		l := &lane{wake: make(chan struct{}, 1)}
 		q.lanes = append(q.lanes, l)
@@ -117,7 +117,7 @@ func (q *Queue) Append(ctx context.Context, r Request) error {
 		}
 		w.bytes += len(e.Input) + len(e.Payload)
 	}
-	if !q.admit() {
+	if !q.addCaller() {
 		return ErrClosed
 	}
 	defer q.callers.Done()
@@ -138,8 +138,8 @@ func (q *Queue) Append(ctx context.Context, r Request) error {
 	select {
 	case err := <-w.done:
 		return err
-	case <-time.After(grace):
-		w.gone.Store(true)
+	case <-time.After(cancelWait):
+		w.abandoned.Store(true)
 		return fmt.Errorf("%w: %w", ErrUnconfirmed, cancelled(ctx))
 	}
 }
@@ -163,15 +163,15 @@ func (q *Queue) commitAlone(w *waiter) error {
 		defer context.AfterFunc(w.ctx, func() {
 			select {
 			case <-ctx.Done():
-			case <-time.After(grace):
-				w.gone.Store(true)
+			case <-time.After(cancelWait):
+				w.abandoned.Store(true)
 				abandon()
 			}
 		})()
 	}
 	q.commit(ctx, []*waiter{w})
 	err := <-w.done
-	if err != nil && w.gone.Load() {
+	if err != nil && w.abandoned.Load() {
 		return fmt.Errorf("%w: %w", ErrUnconfirmed, cancelled(w.ctx))
 	}
 	return err
@@ -185,7 +185,7 @@ func cancelled(ctx context.Context) error {
 	return ctx.Err()
 }
 
-func (q *Queue) admit() bool {
+func (q *Queue) addCaller() bool {
 	q.mu.RLock()
 	defer q.mu.RUnlock()
 	if q.closed.Load() {

@@ -9,8 +9,8 @@ import (
 	"github.com/sagalog/sagalog/internal/store"
 )
 
-// receipts returns one for each linked request that wants it. Their order keeps
-// two writers from a deadlock.
+// receipts returns a receipt for each request that has Once and was not refused.
+// They are sorted by key, so that two writers cannot deadlock.
 func (q *Queue) receipts(group []*waiter) (all []store.Receipt) {
 	for _, w := range group {
 		if w.Once == nil || w.refusal != nil {

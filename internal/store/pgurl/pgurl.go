@@ -19,7 +19,7 @@ func Is(s string) bool {
 
 // Parse is [pgxpool.ParseConfig] with sagalog's defaults.
 func Parse(url string) (*pgxpool.Config, error) {
-	if spillsPassword(url) {
+	if hasUnescapedPassword(url) {
 		return nil, errUnreadable
 	}
 	config, err := pgxpool.ParseConfig(url)
@@ -30,7 +30,7 @@ func Parse(url string) (*pgxpool.Config, error) {
 		}
 		return nil, errUnreadable
 	}
-	// A URL made for a pooler may turn this cache off, which is harmless there and which every query uses.
+	// Every query needs this cache. A URL made for a pooler may turn it off, though it is safe there.
 	config.ConnConfig.DescriptionCacheCapacity = max(config.ConnConfig.DescriptionCacheCapacity, 128)
 	if config.ConnConfig.ConnectTimeout == 0 {
 		config.ConnConfig.ConnectTimeout = 10 * time.Second
@@ -47,9 +47,9 @@ func Parse(url string) (*pgxpool.Config, error) {
 // firstParameter matches a path, up to the value of the query's first parameter.
 var firstParameter = regexp.MustCompile(`/[^?]*\?[a-z_]+=`)
 
-// spillsPassword spots a password with a bare / or @. Part of it would be taken
+// hasUnescapedPassword detects a password with a bare / or @. Part of it would be taken
 // for the host or the database, and show in the errors of every later step.
-func spillsPassword(url string) bool {
+func hasUnescapedPassword(url string) bool {
 	_, rest, _ := strings.Cut(url, "://")
 	if span := firstParameter.FindStringIndex(rest); span != nil {
 		rest = rest[:span[1]] // a value may hold an @

@@ -15,7 +15,7 @@ type Tally struct {
 	Findings       []chain.Finding // the first damage in each damaged saga
 }
 
-// Add counts other in.
+// Add adds the counts and findings of other to t.
 func (t *Tally) Add(other Tally) {
 	t.Sagas += other.Sagas
 	t.Entries += other.Entries

@@ -42,14 +42,14 @@ func readPage(ctx context.Context, s store.Reader, r store.Range) (page []chain.
 		}
 		n := len(page)
 		switch f := Malformed(row); {
-		case damage != nil: // only a scan that ends says whether its rows could be trusted
+		case damage != nil: // read on, since ErrUnstable comes only at the end and would explain the damage
 		case f != nil:
 			damage = f
 		case n == 0 || n < r.Limit-1 && size < pageBytes:
 			page = append(page, store.Detach(&row.Entry))
 			size += len(row.Input) + len(row.Payload)
-		// A page can only start at a place that one row has to itself, and that
-		// lies ahead: a damaged index could otherwise lead round in a circle.
+		// The next page must start after the last row, and after the start of this
+		// page. With a damaged index, Pages could otherwise loop for ever.
 		case row.Seq > 0 && follows(&row.Entry, page[n-1].SagaID, page[n-1].Seq) && follows(&row.Entry, r.From, r.MinSeq):
 			return page, &chain.Entry{SagaID: row.SagaID, Seq: row.Seq}, nil
 		default:

@@ -35,7 +35,8 @@ func InRanges[T any](ctx context.Context, s store.Reader, saga string, progress 
 	plan, ranges := store.Plan{Readers: 1}, []store.Range{{Saga: saga}}
 	if saga == "" {
 		var err error
-		if plan, err = s.Plan(ctx, maxRanges*samplesPerRange); err != nil {
+		plan, err = s.Plan(ctx, maxRanges*samplesPerRange)
+		if err != nil {
 			return nil, err
 		}
 		ranges = divide(plan.Samples, min(plan.Readers*rangesPerReader, maxRanges))
@@ -46,7 +47,8 @@ func InRanges[T any](ctx context.Context, s store.Reader, saga string, progress 
 	report := func(n int64) {
 		mu.Lock()
 		defer mu.Unlock()
-		if checked += n; progress != nil {
+		checked += n
+		if progress != nil {
 			progress(checked, max(checked, plan.Entries))
 		}
 	}
@@ -57,7 +59,8 @@ func InRanges[T any](ctx context.Context, s store.Reader, saga string, progress 
 		g.Go(func() (err error) {
 			var n int64
 			results[i], err = check(ctx, r, func() {
-				if n++; n == progressStep {
+				n++
+				if n == progressStep {
 					report(n)
 					n = 0
 				}
