@@ -110,7 +110,8 @@ func (l *lab) sides(ctx context.Context, c benchCase) (ours side, peers []side, 
 		if err != nil {
 			return ours, nil, err
 		}
-		if ours.run = large.verify; c.Work == "full" {
+		ours.run = large.verify
+		if c.Work == "full" {
 			ours.run = func(ctx context.Context) (sample, error) { return large.appendMore(ctx, c) }
 		}
 	}
@@ -120,7 +121,7 @@ func (l *lab) sides(ctx context.Context, c benchCase) (ours side, peers []side, 
 // logSizes are values for SQLite's wal_autocheckpoint: its default, and sagalog's.
 var logSizes = []int{1000, 4000}
 
-// poolSizes spares the trials where only one connection is in use.
+// poolSizes returns the sizes to try. One saga uses one connection, so one size is enough.
 func poolSizes(sagas int, sizes ...int) []int {
 	if sagas == 1 {
 		return sizes[1:2]

@@ -64,7 +64,8 @@ func openDBOSOnSQLite(connections, logPages int) opener {
 
 func (w *workflows) launch(ctx context.Context, config dbos.Config) (err error) {
 	config.AppName, config.ApplicationVersion, config.Logger = "bench", "1", slog.New(slog.DiscardHandler)
-	if w.dbos, err = dbos.NewContext(ctx, config); err != nil {
+	w.dbos, err = dbos.NewContext(ctx, config)
+	if err != nil {
 		return err
 	}
 	dbos.RegisterWorkflow(w.dbos, w.body)

@@ -32,7 +32,7 @@ func sagaBytes() (n int64) {
 func megabytes(n int64, took time.Duration) float64 { return float64(n) / 1e6 / took.Seconds() }
 
 // bareHashing is SHA-256 on one core and nothing else: on messages as long as an
-// entry's, or on a stream, which spares it the last block of each.
+// entry's, or on a stream, which avoids the padding block of each message.
 func bareHashing(stream bool, window time.Duration) side {
 	size := sagaBytes() / entriesPerSaga
 	if stream {

@@ -133,9 +133,9 @@ func openSealedAppends(ctx context.Context, p place, _ *stopwatch) (system, erro
 	ctx, cancel := context.WithCancel(ctx)
 	done := make(chan error, 1)
 	go func() {
-		var held error // a sealer that fails would cost the appends nothing
-		err := anchor.NewSealer(s, a.key, a.anchor).Run(ctx, time.Second, func(_ anchor.Seal, err error) { held = errors.Join(held, err) })
-		done <- errors.Join(held, err)
+		var sealErrors error // a failing sealer would slow no append, so it must fail the run
+		err := anchor.NewSealer(s, a.key, a.anchor).Run(ctx, time.Second, func(_ anchor.Seal, err error) { sealErrors = errors.Join(sealErrors, err) })
+		done <- errors.Join(sealErrors, err)
 	}()
 	return sealedAppends{appends{sagalog.New(s)}, a, s, sync.OnceValue(func() error { cancel(); return <-done })}, nil
 }

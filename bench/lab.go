@@ -33,12 +33,12 @@ func newLab(o options, progress io.Writer) (*lab, error) {
 		return nil, err
 	}
 	l := &lab{options: o, progress: progress, dir: dir}
-	sync, err := syncTime(filepath.Join(dir, "probe"))
+	syncTook, err := syncTime(filepath.Join(dir, "probe"))
 	if err != nil {
 		return nil, errors.Join(err, l.close())
 	}
 	fmt.Fprintf(progress, "%s on %s/%s, %d cores; a synced write in %s takes %s\n",
-		runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.GOMAXPROCS(0), os.TempDir(), sync.Round(time.Microsecond))
+		runtime.Version(), runtime.GOOS, runtime.GOARCH, runtime.GOMAXPROCS(0), os.TempDir(), syncTook.Round(time.Microsecond))
 	return l, nil
 }
 
@@ -88,7 +88,8 @@ func (l *lab) newPlace(store string) (p place, err error) {
 		return p, err
 	}
 	if l.server == nil {
-		if l.server, err = pgtest.Launch(); err != nil {
+		l.server, err = pgtest.Launch()
+		if err != nil {
 			return p, err
 		}
 	}
@@ -100,8 +101,8 @@ func (l *lab) newPlace(store string) (p place, err error) {
 	return p, pgtest.Exec(admin, "CREATE DATABASE "+name)
 }
 
-// settle keeps what one run has left in memory from being paid for by the next.
-func (l *lab) settle() (err error) {
+// flush writes out and collects what the last run left in memory, so that it does not slow the next.
+func (l *lab) flush() (err error) {
 	if l.server != nil {
 		err = pgtest.Exec(l.server.URL("postgres", "postgres"), "CHECKPOINT")
 	}
@@ -120,7 +121,8 @@ func (l *lab) profiled(measure func() error) error {
 	if err != nil {
 		return err
 	}
-	if err = pprof.StartCPUProfile(f); err == nil {
+	err = pprof.StartCPUProfile(f)
+	if err == nil {
 		err = measure()
 		pprof.StopCPUProfile()
 	}
@@ -162,14 +164,14 @@ func fastest(ctx context.Context, sides []side) (best side, _ error) {
 	if len(sides) == 1 {
 		return sides[0], nil
 	}
-	var top float64
+	var bestRate float64
 	for _, s := range sides {
 		got, err := s.run(ctx)
 		if err != nil {
 			return best, fmt.Errorf("%s: %w", s.settings, err)
 		}
-		if got.rate > top {
-			best, top = s, got.rate
+		if got.rate > bestRate {
+			best, bestRate = s, got.rate
 		}
 	}
 	return best, nil

@@ -31,10 +31,12 @@ func (l *lab) largeJournal(ctx context.Context, store string) (_ *largeJournal, 
 		}
 	}
 	j := &largeJournal{lab: l, store: store}
-	if j.place, err = l.newPlace(store); err != nil {
+	j.place, err = l.newPlace(store)
+	if err != nil {
 		return nil, err
 	}
-	if j.anchoring, err = newAnchoring(j.place); err != nil {
+	j.anchoring, err = newAnchoring(j.place)
+	if err != nil {
 		return nil, err
 	}
 	fmt.Fprintf(l.progress, "filling a journal on %s with %d entries\n", store, l.entries)
@@ -100,7 +102,7 @@ func (j *largeJournal) appendMore(ctx context.Context, c benchCase) (sample, err
 // verify times an anchored check from the opening of the store. The peak is that
 // of this whole process.
 func (j *largeJournal) verify(ctx context.Context) (got sample, _ error) {
-	if err := j.lab.settle(); err != nil {
+	if err := j.lab.flush(); err != nil {
 		return got, err
 	}
 	peak := testenv.PeakMemory()

@@ -120,10 +120,11 @@ func (l *lab) fresh(c benchCase, settings string, open opener) side {
 
 // measure warms s up and then times it. It also returns how many sagas ran in all.
 func (l *lab) measure(ctx context.Context, s system, atOnce int, watch *stopwatch) (got sample, sagas int64, err error) {
-	if err := l.settle(); err != nil {
+	if err := l.flush(); err != nil {
 		return got, 0, err
 	}
-	if sagas, err = drive(ctx, s, atOnce, l.window/4); err != nil {
+	sagas, err = drive(ctx, s, atOnce, l.window/4)
+	if err != nil {
 		return got, 0, err
 	}
 	watch.take()
@@ -146,13 +147,15 @@ func drive(ctx context.Context, s system, atOnce int, d time.Duration) (int64, e
 	end := time.Now().Add(d)
 	for range atOnce {
 		g.Go(func() error {
-			for more := true; more; more = ctx.Err() == nil && time.Now().Before(end) {
+			for {
 				if err := s.saga(ctx, newID()); err != nil {
 					return err
 				}
 				sagas.Add(1)
+				if ctx.Err() != nil || !time.Now().Before(end) {
+					return ctx.Err()
+				}
 			}
-			return ctx.Err()
 		})
 	}
 	err := g.Wait()

@@ -24,7 +24,7 @@ type batching struct {
 // By default a batch waits 250 ms for 256 entries, which 64 writers never fill.
 var tesseraBatchings = []batching{{64, 5 * time.Millisecond}, {64, time.Millisecond}, {32, time.Millisecond}}
 
-// Tessera would announce each new log.
+// init silences the line that Tessera logs for each new log.
 func init() {
 	klog.SetSlogLogger(slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})))
 }

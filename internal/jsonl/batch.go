@@ -23,7 +23,7 @@ type Line struct {
 // Batches reads r ahead, and yields whatever has arrived each time the loop is
 // ready for more: many lines of a file, or the one line of a live pipe. The last
 // batch, which may be empty, comes with the error that ended the reading, io.EOF
-// included. A read that is blocked when the loop ends is left behind.
+// included. A read that is blocked when the loop ends goes on in its own goroutine.
 func Batches(ctx context.Context, r *Reader) iter.Seq2[[]Line, error] {
 	return func(yield func([]Line, error) bool) {
 		b := &readAhead{}
@@ -51,7 +51,8 @@ type readAhead struct {
 }
 
 func (b *readAhead) fill(r *Reader) {
-	for more := true; more; {
+	more := true
+	for more {
 		e, err := r.Next()
 		b.mu.Lock()
 		if b.err == nil && err == nil {

@@ -22,8 +22,8 @@ import (
 type lexer struct {
 	in   *bufio.Reader
 	line int
-	// mendSurrogates reads half a surrogate pair as U+FFFD.
-	mendSurrogates bool
+	// replaceSurrogates reads half a surrogate pair as U+FFFD.
+	replaceSurrogates bool
 }
 
 var (
@@ -50,7 +50,7 @@ func (l *lexer) skipSpace() (byte, error) {
 	}
 }
 
-// startsWith looks at what has arrived, and waits for no more.
+// startsWith compares prefix with the buffered input, and does not wait for more.
 func (l *lexer) startsWith(prefix string) bool {
 	next, _ := l.buffered()
 	return bytes.HasPrefix(next, []byte(prefix))
@@ -60,7 +60,7 @@ func (l *lexer) startsWith(prefix string) bool {
 func (l *lexer) take(oneOf, wanted string) (byte, error) {
 	c, err := l.skipSpace()
 	if err != nil {
-		return 0, inside(err)
+		return 0, eofInEntry(err)
 	}
 	if strings.IndexByte(oneOf, c) < 0 {
 		return 0, l.unexpected(wanted)
@@ -79,8 +79,8 @@ func (l *lexer) unexpected(wanted string) error {
 	return fmt.Errorf("not JSON: found %q where %s should be", r, wanted)
 }
 
-// inside gives an end of file its meaning within an entry.
-func inside(err error) error {
+// eofInEntry turns io.EOF into errCutShort, for a read in the middle of an entry.
+func eofInEntry(err error) error {
 	if errors.Is(err, io.EOF) {
 		return errCutShort
 	}
@@ -90,7 +90,7 @@ func inside(err error) error {
 // buffered returns at least one byte, and waits for no more than that.
 func (l *lexer) buffered() ([]byte, error) {
 	if _, err := l.in.Peek(1); err != nil {
-		return nil, inside(err)
+		return nil, eofInEntry(err)
 	}
 	return l.in.Peek(l.in.Buffered())
 }
@@ -126,7 +126,8 @@ func (l *lexer) string(limit int) ([]byte, error) {
 		case '\n':
 			return nil, errors.New(`the line ends inside a string: it may have been cut short, or a line break is not written as \n`)
 		}
-		if out, err = l.escape(grow(out, utf8.UTFMax, limit)); err != nil {
+		out, err = l.escape(grow(out, utf8.UTFMax, limit))
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -145,7 +146,7 @@ func grow(b []byte, n, limit int) []byte {
 func (l *lexer) escape(out []byte) ([]byte, error) {
 	c, err := l.in.ReadByte()
 	if err != nil {
-		return nil, inside(err)
+		return nil, eofInEntry(err)
 	}
 	if i := strings.IndexByte(`"\/bfnrt`, c); i >= 0 {
 		return append(out, "\"\\/\b\f\n\r\t"[i]), nil
@@ -155,7 +156,7 @@ func (l *lexer) escape(out []byte) ([]byte, error) {
 	}
 	digits, err := l.in.Peek(4)
 	if err != nil {
-		return nil, inside(err)
+		return nil, eofInEntry(err)
 	}
 	r, ok := hexRune(digits)
 	if !ok {
@@ -169,14 +170,14 @@ func (l *lexer) escape(out []byte) ([]byte, error) {
 		_, _ = l.in.Discard(6)
 		return utf8.AppendRune(out, pair), nil
 	}
-	if !l.mendSurrogates {
+	if !l.replaceSurrogates {
 		return nil, fmt.Errorf(`\u%04x is half a surrogate pair, which stands for no bytes`, r)
 	}
 	return utf8.AppendRune(out, utf8.RuneError), nil
 }
 
-// peekEscapedRune returns the \uXXXX that comes next, or 0. It looks no further
-// than it must, as the rest of a live pipe may be a long time coming.
+// peekEscapedRune returns the \uXXXX that comes next, or 0. It reads no further
+// than it must, as a read from a live pipe can block.
 func (l *lexer) peekEscapedRune() rune {
 	for n, want := range []byte(`\u`) {
 		if next, err := l.in.Peek(n + 1); err != nil || next[n] != want {
@@ -207,7 +208,7 @@ func (l *lexer) raw(limit int) ([]byte, error) {
 	for {
 		c, err := l.in.ReadByte()
 		if err != nil {
-			return nil, inside(err)
+			return nil, eofInEntry(err)
 		}
 		if depth == 0 && strings.IndexByte(",}] \t\r\n", c) >= 0 {
 			_ = l.in.UnreadByte() // cannot fail after ReadByte
@@ -217,7 +218,8 @@ func (l *lexer) raw(limit int) ([]byte, error) {
 			return nil, errTooLong
 		}
 		out = append(grow(out, 1, limit), c)
-		// Neither is JSON. To go on would swallow the lines after one that was cut short.
+		// A line break in a string, or a { that cannot start a value, shows a line that was
+		// cut short. Reading on would take the following lines for part of it.
 		if inString && c == '\n' || !inString && c == '{' && strings.IndexByte(":,[", last) < 0 {
 			break
 		}

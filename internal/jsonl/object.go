@@ -12,7 +12,7 @@ import (
 	"github.com/sagalog/sagalog/chain"
 )
 
-// ErrLaterFormat names a journal that would otherwise look tampered with.
+// ErrLaterFormat is returned for a newer Sagacity journal, which would otherwise look tampered with.
 var ErrLaterFormat = errors.New("this is Sagacity's later format (it has phaseData), whose hash covers other fields; " +
 	"sagalog reads the format of Sagacity 0.1 to 0.4")
 

@@ -48,7 +48,7 @@ type Reader struct {
 // NewReader returns a reader of UTF-8, or of UTF-16 with a byte order mark.
 func NewReader(r io.Reader, form Form) *Reader {
 	text := transform.NewReader(r, unicode.BOMOverride(transform.Nop))
-	return &Reader{form: form, lexer: lexer{in: bufio.NewReader(text), line: 1, mendSurrogates: form == Records}}
+	return &Reader{form: form, lexer: lexer{in: bufio.NewReader(text), line: 1, replaceSurrogates: form == Records}}
 }
 
 // Line returns the line on which the last entry began.
@@ -58,7 +58,8 @@ func (r *Reader) Line() int { return r.start }
 // entry is an error. Any other error names its line, and ends the reading.
 func (r *Reader) Next() (chain.Entry, error) {
 	first, err := r.skipSpace()
-	if r.start = r.line; errors.Is(err, io.EOF) {
+	r.start = r.line
+	if errors.Is(err, io.EOF) {
 		if r.count == 0 {
 			err = errors.New("holds no entry")
 		}
@@ -109,7 +110,8 @@ func (r *Reader) readObject(o *object) error {
 		if err = r.readMember(o); err != nil {
 			break
 		}
-		if c, err = r.take(",}", "a comma or }"); c == ',' {
+		c, err = r.take(",}", "a comma or }")
+		if c == ',' {
 			c, err = r.take(`"`, "a key in double quotes")
 		}
 	}
@@ -124,7 +126,7 @@ func (r *Reader) readMember(o *object) error {
 	} else if err != nil {
 		return err
 	}
-	v, spec, err := o.place(string(name))
+	v, spec, err := o.slotFor(string(name))
 	if err != nil {
 		return err
 	}
@@ -133,9 +135,10 @@ func (r *Reader) readMember(o *object) error {
 	}
 	first, err := r.skipSpace()
 	if err != nil {
-		return inside(err)
+		return eofInEntry(err)
 	}
-	if v.present, v.quoted = true, first == '"'; v.quoted {
+	v.present, v.quoted = true, first == '"'
+	if v.quoted {
 		_, _ = r.in.Discard(1)
 		v.bytes, err = r.string(spec.limit)
 	} else {
@@ -147,8 +150,8 @@ func (r *Reader) readMember(o *object) error {
 	return err
 }
 
-// place returns where the value of a key goes.
-func (o *object) place(name string) (*value, keySpec, error) {
+// slotFor returns where the value of a key goes.
+func (o *object) slotFor(name string) (*value, keySpec, error) {
 	const ambiguous = "so two readers could see different entries"
 	k := slices.IndexFunc(keys[:], func(spec keySpec) bool { return strings.EqualFold(spec.name, name) })
 	switch {

@@ -41,7 +41,8 @@ func AppendEntry(b []byte, e *chain.Entry) ([]byte, error) {
 	return append(b, "}\n"...), nil
 }
 
-// appendData finishes a key that ends in Base64 if data is not text.
+// appendData appends the end of a key, and its value. If data is not UTF-8, the
+// key gets the suffix Base64 and the value is encoded.
 func appendData(b, data []byte) []byte {
 	if utf8.Valid(data) {
 		return appendString(append(b, `":`...), data)

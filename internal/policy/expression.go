@@ -43,7 +43,7 @@ type expression struct {
 	source  string
 	line    int
 	program *vm.Program
-	uses    []string // the variables
+	uses    []string // the variables that it names
 	members []string // the names that it looks up, in any value
 }
 
@@ -74,14 +74,14 @@ func compile(n *yaml.Node, s scope) (*expression, error) {
 		e.program, err = expr.Compile(e.source, append([]expr.Option{expr.Env(env)}, functions...)...)
 	}
 	if err != nil {
-		problem := brief(err)
+		problem := errorMessage(err)
 		if strings.HasPrefix(problem, "unknown name") {
 			problem += fmt.Sprintf(`; here there are %s, and text is written '"like this"'`, strings.Join(slices.Sorted(maps.Keys(s)), ", "))
 		}
 		return nil, errorAt(n, "%s", problem)
 	}
 	ast.Find(tree.Node, func(node ast.Node) bool {
-		err = errors.Join(err, e.note(node, s))
+		err = errors.Join(err, e.collectNames(node, s))
 		return false
 	})
 	if err != nil {
@@ -90,8 +90,8 @@ func compile(n *yaml.Node, s scope) (*expression, error) {
 	return e, nil
 }
 
-// note keeps what a node names, and refuses a member that cannot be there.
-func (e *expression) note(node ast.Node, s scope) error {
+// collectNames records the variables and members that a node names, and refuses a member that cannot be there.
+func (e *expression) collectNames(node ast.Node, s scope) error {
 	switch node := node.(type) {
 	case *ast.IdentifierNode:
 		if _, ok := s[node.Value]; ok {
@@ -114,8 +114,8 @@ func (e *expression) note(node ast.Node, s scope) error {
 	return nil
 }
 
-// brief leaves out the excerpt of the source, which takes several lines.
-func brief(err error) string {
+// errorMessage returns the text of err without the excerpt of the source, which takes several lines.
+func errorMessage(err error) string {
 	if e, ok := errors.AsType[*file.Error](err); ok {
 		return e.Message
 	}
@@ -133,10 +133,14 @@ func conditionField(to **expression, s scope) field {
 	return func(n *yaml.Node) (err error) {
 		var constant bool
 		if n.Decode(&constant) == nil {
-			*to = map[bool]*expression{true: always, false: never}[constant]
+			*to = never
+			if constant {
+				*to = always
+			}
 			return nil
 		}
-		if *to, err = compile(n, s); err != nil {
+		*to, err = compile(n, s)
+		if err != nil {
 			return err
 		}
 		if t := (*to).program.Node().Type(); t != nil && t.Kind() != reflect.Bool && t.Kind() != reflect.Interface {
@@ -156,15 +160,15 @@ func (e *expression) eval(v variables) (any, error) {
 			return nil, e.errorf("%w", err)
 		}
 	}
-	machine := vm.VM{MemoryBudget: 1 << 24} // values, where the default would not filter a long list
+	machine := vm.VM{MemoryBudget: 1 << 24} // counted in values; the default is too small to filter a long list
 	value, err := machine.Run(e.program, map[string]any(v))
 	if err != nil {
-		return nil, e.errorf("%s", strings.ReplaceAll(brief(err), fmt.Sprintf("%T", hidden{}), "a redacted value"))
+		return nil, e.errorf("%s", strings.ReplaceAll(errorMessage(err), fmt.Sprintf("%T", hidden{}), "a redacted value"))
 	}
 	return value, nil
 }
 
-// holds takes a missing member for false, as in `deny: args.force`.
+// holds evaluates a condition. A missing member counts as false, as in `deny: args.force`.
 func (e *expression) holds(v variables) (bool, error) {
 	if e == nil || e.program == nil {
 		return e == always, nil
@@ -177,8 +181,9 @@ func (e *expression) holds(v variables) (bool, error) {
 	return is, err
 }
 
-// judges is holds for arguments that a server may read otherwise: some take
-// "Amount" for "amount".
+// judges evaluates a condition on a call's arguments. It fails if they have a
+// member that differs only by case from one that the condition names, since some
+// servers read "Amount" as "amount".
 func (e *expression) judges(v variables) (bool, error) {
 	if e != nil && e.members != nil {
 		if found, meant := caseVariant(v["args"], e.members); found != "" {
@@ -202,7 +207,8 @@ func caseVariant(value any, names []string) (found, meant string) {
 		}
 	}
 	for _, child := range within {
-		if found, meant = caseVariant(child, names); found != "" {
+		found, meant = caseVariant(child, names)
+		if found != "" {
 			break
 		}
 	}
@@ -234,7 +240,8 @@ func parseTemplate(n *yaml.Node, s scope) (template, error) {
 	return func(v variables) (_ any, err error) {
 		list, object := make([]any, len(parts)), map[string]any{}
 		for i, part := range parts {
-			if list[i], err = part(v); err != nil {
+			list[i], err = part(v)
+			if err != nil {
 				return nil, err
 			} else if keys != nil {
 				object[keys[i]] = list[i]
@@ -260,7 +267,7 @@ func parseScalar(n *yaml.Node, s scope) (template, error) {
 		return nil, err
 	}
 	if t := e.program.Node().Type(); e.uses == nil && t != nil && (t.Kind() == reflect.Int || t.Kind() == reflect.Float64) {
-		return nil, errorAt(n, `%s would be worked out as a number; text is written '"like this"'`, n.Value) // a date, say
+		return nil, errorAt(n, `%s would be worked out as a number; text is written '"like this"'`, n.Value) // such as the date 2026-08-07
 	}
 	return func(v variables) (any, error) {
 		value, err := e.eval(v)

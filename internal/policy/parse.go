@@ -62,12 +62,13 @@ func parse(text []byte) (*layer, error) {
 	return l, nil
 }
 
-// checkExceptions refuses what looks like an exception to a glob, and is none.
+// checkExceptions refuses `deny: false` or `approve: false` on a tool that a glob
+// denies or wants approved. It looks like an exception, but every rule that matches applies.
 func checkExceptions(named, globs []*rule) error {
-	holds := func(e *expression) bool { return e != nil && e != never }
+	canBeTrue := func(e *expression) bool { return e != nil && e != never }
 	for _, r := range named {
 		for _, g := range globs {
-			if (r.deny == never && holds(g.deny) || r.approve == never && holds(g.approve)) && g.matches(r.pattern) {
+			if (r.deny == never && canBeTrue(g.deny) || r.approve == never && canBeTrue(g.approve)) && g.matches(r.pattern) {
 				return errorAt(&yaml.Node{Line: r.line}, "false does not lift what %q asks for on line %d, as every rule that matches applies; "+
 					"put that under `others`, or test `tool` in its condition", g.pattern, g.line)
 			}
@@ -81,8 +82,9 @@ func parseRule(n *yaml.Node, pattern string, line int) (*rule, error) {
 	ofCall := scope{"tool": nil, "args": nil}
 	ofIntent := ofCall.with("before", []string{})
 	var err error
-	if before := member(n, "before"); before != nil { // first, since the others name its reads
-		if r.before, err = parseReads(before, "before", ofCall); err != nil {
+	if before := member(n, "before"); before != nil { // parsed first, since other keys refer to its reads
+		r.before, err = parseReads(before, "before", ofCall)
+		if err != nil {
 			return nil, err
 		}
 		for _, read := range r.before {
@@ -114,7 +116,8 @@ func parseRule(n *yaml.Node, pattern string, line int) (*rule, error) {
 			return err
 		},
 	})
-	switch at := (&yaml.Node{Line: line}); {
+	at := &yaml.Node{Line: line}
+	switch {
 	case err != nil:
 		return nil, err
 	case r.undo == nil && (r.before != nil || r.after != nil || r.idempotent):
@@ -149,7 +152,7 @@ func (c *call) readFields(n *yaml.Node, what string, s scope, more map[string]fi
 	return nil
 }
 
-// parseReads lets each read name the ones above it.
+// parseReads parses the reads under before or after. Each may refer to those above it.
 func parseReads(n *yaml.Node, side string, s scope) (reads []*read, _ error) {
 	s = s.with(side, []string{})
 	err := eachMember(n, side, func(key, value *yaml.Node) error {

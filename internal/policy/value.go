@@ -71,11 +71,13 @@ func decodeValue(d *jsontext.Decoder, redacted bool) (any, error) {
 	case '{':
 		object := map[string]any{}
 		for d.PeekKind() != '}' {
-			if token, err = d.ReadToken(); err != nil {
+			token, err = d.ReadToken()
+			if err != nil {
 				return nil, err
 			}
 			name := token.String()
-			if object[name], err = decodeValue(d, redacted); err != nil {
+			object[name], err = decodeValue(d, redacted)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -105,7 +107,8 @@ func encode(value any) ([]byte, error) {
 	return data, err
 }
 
-// decodeOr returns an error in the place of the value, for the expression that uses it.
+// decodeOr returns the decoded value, or else problem as an error value, which
+// fails only an expression that uses it.
 func decodeOr(data []byte, redacted bool, problem string) any {
 	value, err := decode(data, redacted)
 	if err != nil {
@@ -138,11 +141,12 @@ func reply(result []byte, redacted bool) any {
 	text := strings.Join(texts, "\n")
 	switch {
 	case r["text"] == nil:
-		if r["text"] = text; r["data"] == nil {
+		r["text"] = text
+		if r["data"] == nil {
 			r["data"], _ = decode([]byte(text), false) // most text is not JSON
 		}
 	case r["data"] == nil:
-		// The members beside a secret are still good.
+		// The text holds a secret. If it is JSON, its other members can still be used.
 		r["data"] = hidden{}
 		if plain, ok := reply(result, false).(map[string]any); ok {
 			if data, err := decode([]byte(plain["text"].(string)), true); err == nil {

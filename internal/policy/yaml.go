@@ -32,7 +32,8 @@ func readYAML(text []byte) (*yaml.Node, []byte, error) {
 		return nil, nil, err
 	}
 	var root *yaml.Node
-	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	for {
 		var document yaml.Node
 		err := decoder.Decode(&document)
 		if errors.Is(err, io.EOF) {
@@ -72,12 +73,13 @@ func syntaxError(err error) error {
 		return errors.New(message + "; save the file as UTF-8")
 	}
 	if !strings.HasPrefix(message, "line ") && !strings.HasPrefix(message, "unknown anchor") {
-		message = "line 1: " + message // the parser leaves that one out
+		message = "line 1: " + message // the parser gives no line number on the first line
 	}
 	return errors.New(message)
 }
 
-// An expander has a budget, since a few aliases can stand for billions of nodes.
+// An expander replaces aliases with what they stand for. It has a budget of nodes
+// and bytes, since a few aliases can stand for billions of nodes.
 type expander struct {
 	sum          hash.Hash
 	nodes, bytes int
@@ -90,7 +92,7 @@ var (
 )
 
 // tagged reports whether YAML took the ! of an expression for a tag, which would
-// drop the condition or turn it round. Only the source shows a ! by itself.
+// drop or invert the condition. A ! by itself can be seen only in the source.
 func (x *expander) tagged(n *yaml.Node) bool {
 	if n.Kind == yaml.ScalarNode && n.Line <= len(x.lines) && n.Column <= len(x.lines[n.Line-1]) {
 		rest := x.lines[n.Line-1][n.Column-1:]
@@ -102,7 +104,8 @@ func (x *expander) tagged(n *yaml.Node) bool {
 }
 
 func (x *expander) expand(n *yaml.Node, depth int) (*yaml.Node, error) {
-	if x.nodes, x.bytes = x.nodes-1, x.bytes-len(n.Value); x.nodes < 0 || x.bytes < 0 || depth > 64 {
+	x.nodes, x.bytes = x.nodes-1, x.bytes-len(n.Value)
+	if x.nodes < 0 || x.bytes < 0 || depth > 64 {
 		return nil, errorAt(n, "the policy is too large or too deep, with its aliases written out")
 	} else if n.Kind == yaml.AliasNode {
 		return x.expand(n.Alias, depth+1)
@@ -118,7 +121,8 @@ func (x *expander) expand(n *yaml.Node, depth int) (*yaml.Node, error) {
 	out.Content = make([]*yaml.Node, len(n.Content))
 	for i, child := range n.Content {
 		var err error
-		if out.Content[i], err = x.expand(child, depth+1); err != nil {
+		out.Content[i], err = x.expand(child, depth+1)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -161,7 +165,7 @@ func merge(n *yaml.Node) error {
 
 func isNull(n *yaml.Node) bool { return n.ShortTag() == "!!null" }
 
-// items takes anything but a list for a list of one.
+// items returns the items of a list. Any other node counts as a list of one.
 func items(n *yaml.Node) []*yaml.Node {
 	if n.Kind == yaml.SequenceNode {
 		return n.Content
@@ -184,7 +188,7 @@ func eachMember(n *yaml.Node, what string, visit func(key, value *yaml.Node) err
 // A field reads the value of one key.
 type field func(*yaml.Node) error
 
-// readFields refuses a key that it has no field for.
+// readFields passes each value of a mapping to the field of its key, and refuses other keys.
 func readFields(n *yaml.Node, what string, fields map[string]field) error {
 	return eachMember(n, what, func(key, value *yaml.Node) error {
 		read := fields[key.Value]
@@ -209,7 +213,8 @@ func member(n *yaml.Node, key string) *yaml.Node {
 
 func textField(to *string) field {
 	return func(n *yaml.Node) error {
-		if *to = strings.TrimSpace(n.Value); n.Kind != yaml.ScalarNode || *to == "" || isNull(n) {
+		*to = strings.TrimSpace(n.Value)
+		if n.Kind != yaml.ScalarNode || *to == "" || isNull(n) {
 			return errorAt(n, "text is expected here")
 		}
 		return nil

@@ -16,7 +16,7 @@ func IsHidden(r rune) bool {
 	if r < utf8.RuneSelf {
 		return r < ' ' || r == 0x7f
 	}
-	const asEmoji = '\ufe0f' // follows many a symbol in everyday text
+	const asEmoji = '\ufe0f' // the variation selector that follows many symbols in everyday text
 	return r != asEmoji && unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp,
 		unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
 }
@@ -42,7 +42,7 @@ func Escape(s string) string {
 // is if it cuts.
 func Preview(b []byte, width int) string {
 	end := 0
-	for ; width > 0 && end < len(b); width-- {
+	for n := 0; n < width && end < len(b); n++ {
 		_, size := utf8.DecodeRune(b[end:])
 		end += size
 	}
@@ -58,7 +58,7 @@ func EscapeJSON(b []byte) []byte {
 	var out []byte
 	copied := 0
 	for i, c := range b {
-		if c != 0x7f && c != 0xc2 && c != 0xd8 && c != 0xe2 { // how all of them begin
+		if c != 0x7f && c != 0xc2 && c != 0xd8 && c != 0xe2 { // each of those characters starts with one of these bytes
 			continue
 		}
 		if r, size := utf8.DecodeRune(b[i:]); unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {

@@ -63,8 +63,8 @@ func newest(lines []line, name string) (line, error) {
 }
 
 // edit replaces the file in one step, so that a server never reads half of it.
-// The next version is also the lock: an edit beside a revocation must not bring
-// the token back.
+// The new version is written to the lock file, and then renamed. Without a lock,
+// a concurrent edit could bring a revoked token back.
 func edit(path string, change func([]line) ([]line, error)) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
@@ -73,11 +73,12 @@ func edit(path string, change func([]line) ([]line, error)) error {
 	if err != nil {
 		return inFile(path, err)
 	}
-	content, err := edited(path, change)
-	if was, absent := os.Stat(path); err == nil && absent == nil {
-		err = inFile(path, errors.Join(copyOwner(next, was), next.Chmod(was.Mode().Perm())))
+	content, err := editedContent(path, change)
+	if old, statErr := os.Stat(path); err == nil && statErr == nil {
+		err = inFile(path, errors.Join(copyOwner(next, old), next.Chmod(old.Mode().Perm())))
 	}
-	if err = errors.Join(err, durable.Write(next, content)); err == nil {
+	err = errors.Join(err, durable.Write(next, content))
+	if err == nil {
 		err = os.Rename(next.Name(), path)
 	}
 	if err != nil {
@@ -86,7 +87,7 @@ func edit(path string, change func([]line) ([]line, error)) error {
 	return durable.SyncDir(filepath.Dir(path))
 }
 
-func edited(path string, change func([]line) ([]line, error)) (next []byte, _ error) {
+func editedContent(path string, change func([]line) ([]line, error)) (next []byte, _ error) {
 	content, err := read(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err

@@ -44,7 +44,7 @@ func (k *Keyring) IsLocal() bool { return k.path == "" }
 // Holder returns whose token this is, or [ErrUnknown].
 func (k *Keyring) Holder(token string) (Holder, error) {
 	holders, err := k.current()
-	// The time of this look-up tells at most of a digest, from which no token follows.
+	// This look-up need not take constant time: it could leak only a digest, which does not reveal a token.
 	h, ok := holders[digestOf(token)]
 	if err == nil && (!ok || token == "") {
 		return Holder{}, ErrUnknown

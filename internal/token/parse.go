@@ -65,7 +65,8 @@ func parseLine(text string) (l line, err error) {
 		return l, errors.New("it must end with " + digestLabel + " and 64 hex digits: the hash of a token, and not the token")
 	}
 	l.digest, l.Name = digest(sum), strings.Join(fields[:n-2], " ")
-	if l.Role, err = ParseRole(fields[n-2]); err != nil {
+	l.Role, err = ParseRole(fields[n-2])
+	if err != nil {
 		return l, err
 	}
 	return l, checkName(l.Name)

@@ -61,7 +61,7 @@ type digest [sha256.Size]byte
 
 func digestOf(token string) digest { return sha256.Sum256([]byte(token)) }
 
-// prefix lets a scanner for leaked secrets know a token.
+// prefix lets a scanner for leaked secrets recognise a token.
 const prefix = "sagalog_"
 
 func generate() string { return prefix + rand.Text() }
@@ -69,8 +69,8 @@ func generate() string { return prefix + rand.Text() }
 const maxName = 128
 
 func checkName(name string) error {
-	odd := func(r rune) bool { return text.IsHidden(r) || r != ' ' && unicode.IsSpace(r) || r == utf8.RuneError }
-	if name == "" || len(name) > maxName || strings.ContainsFunc(name, odd) || strings.ContainsAny(name, `#"`) ||
+	forbidden := func(r rune) bool { return text.IsHidden(r) || r != ' ' && unicode.IsSpace(r) || r == utf8.RuneError }
+	if name == "" || len(name) > maxName || strings.ContainsFunc(name, forbidden) || strings.ContainsAny(name, `#"`) ||
 		strings.Join(strings.Fields(name), " ") != name {
 		return fmt.Errorf(`%.140q is not a name: use 1 to %d bytes of visible UTF-8 text, with single spaces and without # or "`, name, maxName)
 	}

@@ -75,7 +75,7 @@ type borrowed struct{ sagalog.Store }
 
 func (borrowed) Close() error { return nil }
 
-// Use runs fn on a journal that remembers nothing, as that of a new process.
+// Use runs fn on a new journal, whose caches are empty as in a new process.
 func (j *Journal) Use(fn func(*sagalog.Journal) error) {
 	j.t.Helper()
 	journal := sagalog.New(borrowed{j.Store})
@@ -105,7 +105,8 @@ func (j *Journal) Sealer() *anchor.Sealer { return anchor.NewSealer(j.Store, j.K
 func (j *Journal) Seal() anchor.Seal {
 	j.t.Helper()
 	seal, err := j.Sealer().Seal(j.t.Context())
-	if testenv.Must(j.t, err); len(seal.Findings) > 0 {
+	testenv.Must(j.t, err)
+	if len(seal.Findings) > 0 {
 		j.t.Fatalf("the seal has findings: %+v", seal.Findings)
 	}
 	return seal

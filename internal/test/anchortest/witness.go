@@ -35,7 +35,8 @@ func StartWitness(t testing.TB) *Witness {
 	sshKey, err := ssh.NewPublicKey(public)
 	testenv.Must(t, err)
 	w := &Witness{db: filepath.Join(t.TempDir(), "witness.db")}
-	if w.Key, err = note.NewEd25519VerifierKey(name, public); err == nil {
+	w.Key, err = note.NewEd25519VerifierKey(name, public)
+	if err == nil {
 		w.Key, err = cosignature.VKeyToCosignatureV1(w.Key)
 	}
 	testenv.Must(t, err)

@@ -16,7 +16,7 @@ import (
 type Fault int
 
 const (
-	// None passes it on.
+	// None forwards the append unchanged.
 	None Fault = iota
 	// LoseRequest cuts the connection before the server sees the append.
 	LoseRequest
@@ -113,7 +113,7 @@ func (p *Proxy) relay(client net.Conn, socket string) {
 	}
 }
 
-// faultFor knows an append by its statement and the Execute message that runs it.
+// faultFor recognises an append by its statement and the Execute message that runs it.
 func (p *Proxy) faultFor(request []byte) Fault {
 	var next *func() Fault
 	if bytes.Contains(request, []byte("sagalog_insert")) && bytes.Contains(request, []byte("E\x00\x00\x00\x09")) {

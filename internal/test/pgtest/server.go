@@ -86,11 +86,13 @@ func Launch(settings ...string) (_ *Server, err error) {
 	if !found {
 		return nil, errors.New("initdb was not found: install PostgreSQL's server")
 	}
-	if initdb, err = filepath.EvalSymlinks(initdb); err != nil {
+	initdb, err = filepath.EvalSymlinks(initdb)
+	if err != nil {
 		return nil, err
 	}
 	s := &Server{bin: filepath.Dir(initdb), settings: settings}
-	if s.dir, err = os.MkdirTemp("", "sagalog-pg-"); err != nil { // the server's user must be able to enter it
+	s.dir, err = os.MkdirTemp("", "sagalog-pg-") // the server's user must be able to enter it
+	if err != nil {
 		return nil, err
 	}
 	defer func() {
@@ -146,7 +148,8 @@ func (s *Server) start() error {
 		close(exited)
 	}()
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
-		if err = Exec(s.URL("postgres", "postgres"), "SELECT"); err == nil {
+		err = Exec(s.URL("postgres", "postgres"), "SELECT")
+		if err == nil {
 			return nil
 		} else if time.Now().After(deadline) {
 			text, _ := os.ReadFile(log.Name())

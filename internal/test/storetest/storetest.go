@@ -1,5 +1,4 @@
-// Package storetest runs a test once on each real store. Its own tests are the
-// suite that every store must pass.
+// Package storetest runs a test once on each real store.
 package storetest
 
 import (
@@ -173,7 +172,8 @@ func (db *DB) withSQLite(fn func(*sqlite3.Conn) error) error {
 	if err != nil {
 		return err
 	}
-	if err = c.Exec("PRAGMA busy_timeout = 60000"); err == nil {
+	err = c.Exec("PRAGMA busy_timeout = 60000")
+	if err == nil {
 		err = fn(c)
 	}
 	return errors.Join(err, c.Close())

@@ -14,12 +14,12 @@ func PeakMemory() (peak func() float64) {
 	debug.FreeOSMemory()
 	reset := os.WriteFile("/proc/self/clear_refs", []byte("5"), 0)
 	return func() float64 {
-		status, _ := os.ReadFile("/proc/self/status") // then nothing matches
+		status, _ := os.ReadFile("/proc/self/status") // after an error, nothing matches
 		match := regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)
 		if reset != nil || match == nil {
 			return 0
 		}
-		kib, _ := strconv.ParseFloat(string(match[1]), 64) // digits
+		kib, _ := strconv.ParseFloat(string(match[1]), 64) // the pattern matched only digits
 		return kib / 1024
 	}
 }

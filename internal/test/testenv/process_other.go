@@ -10,5 +10,5 @@ func Tether(*exec.Cmd) {}
 // DropRoot does nothing here, where tests are not run as root.
 func DropRoot(*exec.Cmd, ...string) error { return nil }
 
-// Unprivileged does nothing either.
+// Unprivileged does nothing here, where tests are not run as root.
 func Unprivileged(*exec.Cmd) error { return nil }

@@ -8,7 +8,7 @@ import (
 	"testing"
 )
 
-// Promised holds what the product offers, a line for each thing, against the list
+// Promised compares what the product offers, a line for each thing, with the list
 // of that name in internal/test/compat/promised. Nothing may leave the list, and what
 // is new must join it.
 func Promised(t testing.TB, name string, offered []string) {

@@ -7,7 +7,7 @@ import (
 	"pgregory.net/rapid"
 )
 
-// A default, set before flags are parsed, so that -rapid.seed still explores.
+// init sets the default seed before flags are parsed, so that -rapid.seed can override it.
 func init() {
 	if err := flag.Set("rapid.seed", "1"); err != nil {
 		panic(err)

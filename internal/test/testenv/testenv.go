@@ -45,7 +45,7 @@ func Program(t testing.TB, name string, folders ...string) string {
 	return ""
 }
 
-// Skip skips the test, and leaves word of it for `make test` to print.
+// Skip skips the test, and logs that for `make test` to print.
 func Skip(t testing.TB, what string) {
 	t.Helper()
 	if log, err := os.OpenFile(os.Getenv("SAGALOG_TEST_SKIPS"), os.O_WRONLY|os.O_APPEND, 0); err == nil {

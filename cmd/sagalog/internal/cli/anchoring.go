@@ -41,16 +41,18 @@ func addAnchorFlags(cmd *cobra.Command, names ...string) {
 type anchoring struct {
 	anchors []anchor.Anchor
 	key     *anchor.Key
-	pubkeys []*anchor.PublicKey // with that of key
+	pubkeys []*anchor.PublicKey // including the public key of key
 }
 
 // readAnchoring reads the keys and sets up the anchors, without asking any of
 // them. It ignores the variable of a flag that cmd does not have.
 func readAnchoring(cmd *cobra.Command) (set anchoring, err error) {
-	if set.anchors, err = readFlag(cmd, flagAnchor, func(place string) (anchor.Anchor, error) { return openAnchor(cmd.Context(), place) }); err != nil {
+	set.anchors, err = readFlag(cmd, flagAnchor, func(place string) (anchor.Anchor, error) { return openAnchor(cmd.Context(), place) })
+	if err != nil {
 		return set, err
 	}
-	if set.pubkeys, err = readFlag(cmd, flagPubkey, anchor.ReadPublicKey); err != nil {
+	set.pubkeys, err = readFlag(cmd, flagPubkey, anchor.ReadPublicKey)
+	if err != nil {
 		return set, err
 	}
 	keys, err := readFlag(cmd, flagKey, anchor.ReadKey)
@@ -93,7 +95,8 @@ func readFlag[T any](cmd *cobra.Command, name string, open func(string) (T, erro
 	values, _ := cmd.Flags().GetStringArray(name) // addAnchorFlags gave it that type
 	if !flag.Changed {
 		for value := range strings.SplitSeq(os.Getenv("SAGALOG_"+strings.ToUpper(name)), ",") {
-			if value = strings.TrimSpace(value); value != "" {
+			value = strings.TrimSpace(value)
+			if value != "" {
 				values = append(values, value)
 			}
 		}
@@ -122,7 +125,7 @@ func readFlag[T any](cmd *cobra.Command, name string, open func(string) (T, erro
 	return all, nil
 }
 
-// scheme also matches a URL that lacks a slash, and not the drive of a path on Windows.
+// scheme matches the scheme of a URL, even one that lacks its slashes, and not a Windows drive letter.
 var scheme = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+.-]+):`)
 
 func openAnchor(ctx context.Context, place string) (anchor.Anchor, error) {

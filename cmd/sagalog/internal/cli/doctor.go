@@ -46,7 +46,8 @@ A warning is not evidence of tampering, so the exit code stays 0 without --stric
 				if err != nil {
 					return err
 				}
-				if checks = append(checks, sealing...); asJSON {
+				checks = append(checks, sealing...)
+				if asJSON {
 					err = a.out.JSON(checks)
 				} else {
 					a.printChecks(checks)
@@ -69,7 +70,7 @@ A warning is not evidence of tampering, so the exit code stays 0 without --stric
 func (set anchoring) inspect(ctx context.Context, s sagalog.Store, maxLag time.Duration) ([]store.Check, error) {
 	status, err := set.verifier(s).Status(ctx)
 	sealing := status
-	if err == nil && len(set.pubkeys) > 0 && status.LastSeal.IsZero() { // no anchor vouches, so the database's word is all there is
+	if err == nil && len(set.pubkeys) > 0 && status.LastSeal.IsZero() { // no anchor has a seal, so go by the database's last one
 		sealing, err = anchoring{}.verifier(s).Status(ctx)
 	}
 	if err != nil {
@@ -142,11 +143,11 @@ func inspectHolding(h anchor.Holding, lastSeal time.Time, maxLag time.Duration) 
 func (a *app) printChecks(checks []store.Check) {
 	a.out.Printf("Journal: %s\n\n", a.journalName())
 	for _, c := range checks {
-		mark := a.out.paint(green, "ok     ")
+		label := a.out.paint(green, "ok     ")
 		if !c.OK {
-			mark = a.out.paint(yellow, "WARNING")
+			label = a.out.paint(yellow, "WARNING")
 		}
-		a.out.Printf("%s  %-8s  %s\n", mark, c.Name, text.Escape(c.Detail))
+		a.out.Printf("%s  %-8s  %s\n", label, c.Name, text.Escape(c.Detail))
 		for line := range strings.Lines(c.Remedy) {
 			a.out.Printf("%19s%s\n", "", text.Escape(strings.TrimSpace(line)))
 		}

@@ -56,7 +56,11 @@ Exit codes: 0 erased, 1 evidence of tampering, 2 could not erase.`,
 			if err != nil {
 				return err
 			}
-			return a.withStore(cmd.Context(), access(!options.DryRun), func(s sagalog.Store) error {
+			mode := readWrite
+			if options.DryRun {
+				mode = readOnly
+			}
+			return a.withStore(cmd.Context(), mode, func(s sagalog.Store) error {
 				r, err := set.sealer(s).Erase(cmd.Context(), options)
 				switch {
 				case err != nil && len(r.Erased)+len(r.Earlier)+len(r.Kept)+len(r.Findings) == 0:

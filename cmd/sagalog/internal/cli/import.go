@@ -66,7 +66,8 @@ already here are skipped, so it is safe to run again.`,
 func (a *app) spoolSagacity(ctx context.Context, s *importer.Spool, url, zoneName string) (err error) {
 	var zone *time.Location
 	if zoneName != "" {
-		if zone, err = importer.ParseZone(zoneName); err != nil {
+		zone, err = importer.ParseZone(zoneName)
+		if err != nil {
 			return err
 		}
 	}
@@ -86,8 +87,8 @@ type importTally struct {
 	invalid                 []error // sagas that are intact and break a limit
 }
 
-// note returns the error if it should stop the import.
-func (t *importTally) note(added int, err error) error {
+// count adds the result for one saga. It returns the error if that should stop the import.
+func (t *importTally) count(added int, err error) error {
 	f, damaged := errors.AsType[*chain.Finding](err)
 	switch {
 	case damaged:
@@ -127,8 +128,8 @@ func (a *app) importSpool(ctx context.Context, j *sagalog.Journal, s *importer.S
 // importSagas imports many sagas at once, so that they share commits, up to a
 // bound on the memory that they hold.
 func (a *app) importSagas(ctx context.Context, j *sagalog.Journal, s *importer.Spool, t *importTally) error {
-	const room, overhead = 32 << 20, 512
-	memory := semaphore.NewWeighted(room)
+	const maxBytes, overhead = 32 << 20, 512
+	memory := semaphore.NewWeighted(maxBytes)
 	update, wipe := a.err.progress("importing")
 	defer wipe()
 	g, ctx := errgroup.WithContext(ctx)
@@ -136,13 +137,13 @@ func (a *app) importSagas(ctx context.Context, j *sagalog.Journal, s *importer.S
 	for saga, err := range s.Sagas(ctx, true) {
 		var size int64
 		for _, e := range saga.Entries {
-			size = min(size+int64(len(e.Input)+len(e.Payload)+overhead), room)
+			size = min(size+int64(len(e.Input)+len(e.Payload)+overhead), maxBytes)
 		}
 		if err == nil {
 			err = memory.Acquire(ctx, size)
 		}
 		if err != nil {
-			g.Go(func() error { return err }) // a failed import has come first, and wins
+			g.Go(func() error { return err }) // if an import has failed, Wait returns that earlier error
 			break
 		}
 		g.Go(func() error {
@@ -155,7 +156,7 @@ func (a *app) importSagas(ctx context.Context, j *sagalog.Journal, s *importer.S
 			defer t.mu.Unlock()
 			t.seen += saga.Count
 			update(t.seen, s.Len())
-			return t.note(added, err)
+			return t.count(added, err)
 		})
 	}
 	return g.Wait()

@@ -38,7 +38,8 @@ func (a *app) listCommand() *cobra.Command {
 					} else if err == nil {
 						a.printSummary(s, n == 0)
 					}
-					if n++; err != nil || n == limit {
+					n++
+					if err != nil || n == limit {
 						return err
 					}
 				}
@@ -61,7 +62,7 @@ func (a *app) listCommand() *cobra.Command {
 	return cmd
 }
 
-// printSummary puts the id last, where it cannot pass for another column.
+// printSummary prints one row. The id comes last, where it cannot pass for another column.
 func (a *app) printSummary(s sagalog.Summary, first bool) {
 	const row = "%-19s  %-10s  %7s  %s"
 	if first {

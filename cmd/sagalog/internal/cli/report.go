@@ -114,7 +114,7 @@ func (a *app) printErasure(e anchor.Erasure) {
 		stamp(e.ErasedAt), text.Escape(e.By), text.Escape(e.Reason))
 }
 
-// warnOfAnchors is for a check that prints no report.
+// warnOfAnchors prints the anchors' warnings, for a check that prints no report.
 func (a *app) warnOfAnchors(r anchor.Report) {
 	for _, h := range r.Anchors {
 		for _, warning := range h.Warnings {

@@ -74,7 +74,8 @@ func (a *app) keepSealing(ctx context.Context, sealer *anchor.Sealer, every time
 	_ = a.err.Flush()
 	var findings []chain.Finding
 	err := sealer.Run(ctx, every, func(seal anchor.Seal, err error) {
-		if findings = seal.Findings; seal.Added > 0 || len(seal.Findings)+len(seal.Published) > 0 {
+		findings = seal.Findings
+		if seal.Added > 0 || len(seal.Findings)+len(seal.Published) > 0 {
 			show(seal)
 			_ = a.out.Flush()
 		}
@@ -111,7 +112,8 @@ func (a *app) printSeal(seal anchor.Seal) {
 	a.printLeftOut(seal.Findings)
 }
 
-// logSeal is for a sealer that keeps running, which tells of a seal and then of its publishing.
+// logSeal prints timed lines for a sealer that keeps running. It is called for a
+// seal, and again when that is published.
 func (a *app) logSeal(seal anchor.Seal) {
 	now, size := stamp(time.Now()), text.Count(seal.Size, "leaf", "leaves")
 	if seal.Added > 0 {

@@ -35,7 +35,8 @@ resolves and asks for undos.`,
 			if !cmd.Flags().Changed("tokens") {
 				path = os.Getenv(tokensVariable)
 			}
-			switch name := args[0]; {
+			name := args[0]
+			switch {
 			case path == "":
 				return usageError(cmd, "name the tokens file with --tokens or "+tokensVariable)
 			case revoke && rotate, rotate && role != "", !rotate && !revoke && role == "", old && !revoke:

@@ -50,13 +50,15 @@ Exit codes: 0 intact, 1 evidence of tampering, 2 could not check.`,
 				return err
 			}
 			var report anchor.Report
-			switch ctx := cmd.Context(); {
+			ctx := cmd.Context()
+			switch {
 			case len(paths) == 0:
 				report, err = a.verifyJournal(ctx, v, saga)
 			case v != nil:
 				report, err = a.verifyProofs(ctx, v, paths, saga)
 			default:
-				if report.Report, err = a.verifyFiles(ctx, paths, saga); err != nil && slices.ContainsFunc(paths, isProof) {
+				report.Report, err = a.verifyFiles(ctx, paths, saga)
+				if err != nil && slices.ContainsFunc(paths, isProof) {
 					err = withHint(err, "A proof is checked with the public key: name its file with --pubkey.")
 				}
 			}
@@ -79,12 +81,12 @@ Exit codes: 0 intact, 1 evidence of tampering, 2 could not check.`,
 	return cmd
 }
 
-// readVerifier returns nil for a check of the chains alone. Half of what an
-// anchored check needs is an error, and never such a check.
+// readVerifier returns nil for a check of the chains alone. If only part of what
+// an anchored check needs is given, it returns an error and does not fall back.
 func readVerifier(cmd *cobra.Command, ofFiles bool, maxAge time.Duration) (*anchor.Verifier, error) {
 	set, err := readAnchoring(cmd)
 	if ofFiles && !cmd.Flags().Changed(flagAnchor) {
-		set.anchors = nil // the variable is about the journal, and a proof is checked offline
+		set.anchors = nil // SAGALOG_ANCHOR is meant for the journal, and a proof is checked offline
 	}
 	switch {
 	case err != nil:
@@ -107,7 +109,7 @@ func readVerifier(cmd *cobra.Command, ofFiles bool, maxAge time.Duration) (*anch
 	return v, nil
 }
 
-// conclude lets a finding outrank a failure, and still tells of the failure.
+// conclude returns exitFinding if there are findings, after printing err. Otherwise it returns err.
 func (a *app) conclude(findings []chain.Finding, err error) error {
 	if len(findings) == 0 {
 		return err
@@ -147,13 +149,13 @@ func (a *app) verifyFiles(ctx context.Context, paths []string, only string) (sag
 		return report, err
 	}
 	defer s.Close()
-	unread := a.spoolFiles(ctx, s, paths)
+	readErr := a.spoolFiles(ctx, s, paths)
 
 	update, wipe := a.err.progress("verifying")
 	defer wipe()
 	for saga, err := range s.Sagas(ctx, false) {
 		if err != nil {
-			return report, errors.Join(unread, err)
+			return report, errors.Join(readErr, err)
 		}
 		if only != "" && saga.ID != only {
 			continue
@@ -165,13 +167,13 @@ func (a *app) verifyFiles(ctx context.Context, paths []string, only string) (sag
 			report.Findings = append(report.Findings, *saga.Finding)
 		}
 	}
-	if unread != nil { // what seems to be missing may be in the file that could not be read
+	if readErr != nil { // what seems to be missing may be in the file that could not be read
 		report.Findings = slices.DeleteFunc(report.Findings, func(f chain.Finding) bool { return f.Kind == chain.Missing })
 	} else if report.SagaCount == 0 {
 		return report, fmt.Errorf("the files hold no saga %q", only)
 	}
-	report.Valid, report.UnanchoredCount = unread == nil && len(report.Findings) == 0, report.EntryCount
-	return report, unread
+	report.Valid, report.UnanchoredCount = readErr == nil && len(report.Findings) == 0, report.EntryCount
+	return report, readErr
 }
 
 // verifyProofs checks each file by itself, and adds up the reports.
@@ -182,7 +184,8 @@ func (a *app) verifyProofs(ctx context.Context, v *anchor.Verifier, paths []stri
 		var r anchor.Report
 		f, name, err := a.openInput(path)
 		if err == nil {
-			if r, err = v.VerifyProof(ctx, f, saga); err != nil {
+			r, err = v.VerifyProof(ctx, f, saga)
+			if err != nil {
 				err = fmt.Errorf("%s: %w", name, err)
 			}
 			_ = f.Close() // it was only read

@@ -41,7 +41,8 @@ func Run(ctx context.Context, dir string, out io.Writer, heading func(string) st
 		return err
 	}
 	journal := sagalog.New(store)
-	if err = s.trade(ctx, journal); err == nil {
+	err = s.runOrders(ctx, journal)
+	if err == nil {
 		err = s.seal(ctx, store)
 	}
 	if err := errors.Join(err, journal.Close()); err != nil {
@@ -51,7 +52,7 @@ func Run(ctx context.Context, dir string, out io.Writer, heading func(string) st
 		return err
 	}
 
-	s.chapter("The journal itself is intact. Try these")
+	s.startStep("The journal itself is intact. Try these")
 	db := shellQuote(s.journal)
 	s.say("sagalog list --db %s", db)
 	s.say("sagalog show %s --db %s", failingOrder, db)
@@ -60,8 +61,9 @@ func Run(ctx context.Context, dir string, out io.Writer, heading func(string) st
 	return nil
 }
 
-func (s *story) chapter(title string) {
-	if s.step++; s.step > 1 {
+func (s *story) startStep(title string) {
+	s.step++
+	if s.step > 1 {
 		fmt.Fprintln(s.out)
 	}
 	fmt.Fprintln(s.out, s.heading(fmt.Sprintf("%d. %s", s.step, title)))

@@ -14,8 +14,9 @@ import (
 )
 
 func (s *story) seal(ctx context.Context, store sagalog.Store) (err error) {
-	s.chapter("Each entry is in a hash chain, and the chains are anchored outside the database")
-	if s.key, err = anchor.GenerateKey("demo.example/shop"); err != nil {
+	s.startStep("Each entry is in a hash chain, and the chains are anchored outside the database")
+	s.key, err = anchor.GenerateKey("demo.example/shop")
+	if err != nil {
 		return err
 	}
 	if err := s.key.Save(s.keyFile); err != nil {
@@ -42,18 +43,18 @@ func (s *story) verify(ctx context.Context, store sagalog.Store) (anchor.Report,
 }
 
 func (s *story) tamper(ctx context.Context) error {
-	s.chapter("In a copy, the database's owner turns a charge of 9000 into 90")
-	if err := s.catch(ctx, `DROP TRIGGER sagalog_entries_no_update;
+	s.startStep("In a copy, the database's owner turns a charge of 9000 into 90")
+	if err := s.editCopyAndVerify(ctx, `DROP TRIGGER sagalog_entries_no_update;
 		UPDATE sagalog_entries SET input = CAST(replace(CAST(input AS TEXT), '9000', '90') AS BLOB) WHERE tool_name = 'charge'`); err != nil {
 		return err
 	}
-	s.chapter("In another, they delete the approval and all that followed")
-	return s.catch(ctx, `DROP TRIGGER sagalog_entries_no_delete;
+	s.startStep("In another, they delete the approval and all that followed")
+	return s.editCopyAndVerify(ctx, `DROP TRIGGER sagalog_entries_no_delete;
 		DELETE FROM sagalog_entries WHERE (saga_id, seq) >= (SELECT saga_id, seq FROM sagalog_entries WHERE phase = 'APPROVED')`)
 }
 
-// catch runs sql on a copy of the journal, and checks the copy.
-func (s *story) catch(ctx context.Context, sql string) error {
+// editCopyAndVerify runs sql on a copy of the journal, and checks the copy.
+func (s *story) editCopyAndVerify(ctx context.Context, sql string) error {
 	scratch, err := os.MkdirTemp(s.dir, "copy-")
 	if err != nil {
 		return err

@@ -54,14 +54,14 @@ func (s *story) workflow() *sagalog.Workflow[order] {
 	})
 }
 
-// trade runs one saga that fails, and one that waits for a person.
-func (s *story) trade(ctx context.Context, journal *sagalog.Journal) error {
+// runOrders runs one saga that fails, and one that waits for a person.
+func (s *story) runOrders(ctx context.Context, journal *sagalog.Journal) error {
 	fulfil := s.workflow()
 	if err := journal.Register(fulfil); err != nil {
 		return err
 	}
 
-	s.chapter("A task fails, and its calls are undone, newest first")
+	s.startStep("A task fails, and its calls are undone, newest first")
 	if err := fulfil.Run(ctx, journal, failingOrder, order{"lamp", 40, "nowhere"}); !errors.Is(err, errNoAddress) {
 		return fmt.Errorf("%s should have failed for its address: %w", failingOrder, err)
 	}
@@ -69,7 +69,7 @@ func (s *story) trade(ctx context.Context, journal *sagalog.Journal) error {
 		return err
 	}
 
-	s.chapter("A call that cannot be undone waits for a person")
+	s.startStep("A call that cannot be undone waits for a person")
 	if err := fulfil.Run(ctx, journal, costlyOrder, order{"piano", 9000, "1 Harbour Road"}); !errors.Is(err, sagalog.ErrWaiting) {
 		return fmt.Errorf("%s should have waited: %w", costlyOrder, err)
 	}

@@ -24,7 +24,8 @@ import (
 // the hash covers the true instant. So reading it takes the zone, and the hash
 // tells whether the zone is right.
 func ReadSagacity(ctx context.Context, url string, zone *time.Location, add func(*chain.Entry) error) (warning string, _ error) {
-	if url = strings.TrimPrefix(url, "jdbc:"); !pgurl.Is(url) {
+	url = strings.TrimPrefix(url, "jdbc:")
+	if !pgurl.Is(url) {
 		return "", errors.New("give Sagacity's database as a postgres:// URL; restore a dump into one first, with psql")
 	}
 	config, err := pgurl.Parse(url)
@@ -79,5 +80,5 @@ func readTable(ctx context.Context, conn *pgx.Conn, zone *time.Location, add fun
 	if tag.RowsAffected() == 0 {
 		return "", errors.New("side_effect_journal holds no entry")
 	}
-	return clock.verdict()
+	return clock.checkZone()
 }

@@ -26,9 +26,9 @@ type Spool struct {
 	db     *sqlite3.Conn
 	insert *sqlite3.Stmt
 	count  int64
-	// broken is the first failure to write. The database keeps no rollback
+	// writeErr is the first failure to write. The database keeps no rollback
 	// journal, so what it holds after one could pass for tampering.
-	broken error
+	writeErr error
 }
 
 // NewSpool returns an empty spool.
@@ -59,8 +59,8 @@ func (s *Spool) Len() int64 { return s.count }
 
 // Add keeps a copy of e.
 func (s *Spool) Add(e *chain.Entry) error {
-	if s.broken != nil {
-		return s.broken
+	if s.writeErr != nil {
+		return s.writeErr
 	}
 	in := s.insert
 	err := errors.Join(
@@ -77,13 +77,14 @@ func (s *Spool) Add(e *chain.Entry) error {
 }
 
 func (s *Spool) fail(err error) error {
-	s.broken = fmt.Errorf("sort entries in the temporary folder, which TMPDIR chooses: %w", err)
-	return s.broken
+	s.writeErr = fmt.Errorf("sort entries in the temporary folder, which TMPDIR chooses: %w", err)
+	return s.writeErr
 }
 
 // Truncate forgets all but the first n entries that were added.
 func (s *Spool) Truncate(n int64) error {
-	if s.count = n; s.broken != nil {
+	s.count = n
+	if s.writeErr != nil {
 		return nil // nothing will be read
 	}
 	if err := s.db.Exec(fmt.Sprintf(`DELETE FROM entries WHERE rowid > %d`, n)); err != nil {
@@ -104,7 +105,7 @@ type Saga struct {
 // once counts once. With keep, a saga's entries are held in memory.
 func (s *Spool) Sagas(ctx context.Context, keep bool) iter.Seq2[Saga, error] {
 	return store.Stream(func(yield func(Saga) bool) error {
-		if s.broken != nil {
+		if s.writeErr != nil {
 			return errors.New("no entry was checked")
 		}
 		var (
@@ -121,7 +122,7 @@ func (s *Spool) Sagas(ctx context.Context, keep bool) iter.Seq2[Saga, error] {
 					return nil
 				}
 				saga, head = Saga{}, chain.Head{}
-			} else if saga.Count > 0 && same(&e, &last) {
+			} else if saga.Count > 0 && sameEntry(&e, &last) {
 				continue
 			}
 			saga.ID, last = e.SagaID, e
@@ -142,7 +143,7 @@ func (s *Spool) Sagas(ctx context.Context, keep bool) iter.Seq2[Saga, error] {
 	})
 }
 
-func same(a, b *chain.Entry) bool {
+func sameEntry(a, b *chain.Entry) bool {
 	return a.Seq == b.Seq && a.Hash == b.Hash && a.ToolName == b.ToolName && a.Phase == b.Phase &&
 		a.Time.Equal(b.Time) && bytes.Equal(a.Input, b.Input) && bytes.Equal(a.Payload, b.Payload)
 }

@@ -35,7 +35,7 @@ type wallClock struct {
 	shifted        int            // entries that match under another offset
 	offsets        []int          // those offsets, in seconds
 	failedSearches int
-	proven         map[dayAtOffset]time.Time // an instant for each that a hash confirms
+	proven         map[dayAtOffset]time.Time // for each day and offset, an instant that a hash confirms
 }
 
 type dayAtOffset struct {
@@ -49,7 +49,8 @@ func (c *wallClock) resolve(e *chain.Entry, prev string) {
 	wall, zone := e.Time.UTC(), cmp.Or(c.zone, time.UTC)
 	instant := func(offset int) time.Time { return wall.Add(-time.Duration(offset) * time.Second) }
 	matches := func(offset int) bool {
-		if e.Time = instant(offset); e.Sum(prev) != e.Hash {
+		e.Time = instant(offset)
+		if e.Sum(prev) != e.Hash {
 			return false
 		}
 		c.proven[dayAtOffset{e.Time.Unix() / 86400, offset}] = e.Time
@@ -69,10 +70,14 @@ func (c *wallClock) resolve(e *chain.Entry, prev string) {
 	if slices.ContainsFunc(c.offsets, matches) || c.search(matches) {
 		c.shifted++
 	}
-	e.Time = instant(append(valid, offsetAt(wall, zone))[0])
+	likeliest := offsetAt(wall, zone)
+	if len(valid) > 0 {
+		likeliest = valid[0]
+	}
+	e.Time = instant(likeliest)
 }
 
-// search tries every offset that a zone of today has.
+// search tries every offset from -12:00 to +14:00, in steps of 15 minutes.
 func (c *wallClock) search(matches func(offset int) bool) bool {
 	if c.failedSearches == maxSearches {
 		return false
@@ -92,10 +97,10 @@ func offsetAt(t time.Time, zone *time.Location) int {
 	return offset
 }
 
-// verdict tells a wrong zone from tampering. Where a named zone fits some
+// checkZone tells a wrong zone from tampering. Where a named zone fits some
 // entries, it may be either: the others are left for the chain check to find,
 // with a warning.
-func (c *wallClock) verdict() (warning string, _ error) {
+func (c *wallClock) checkZone() (warning string, _ error) {
 	if c.shifted == 0 {
 		return "", nil
 	}
