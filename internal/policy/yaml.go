@@ -104,12 +104,14 @@ func (x *expander) tagged(n *yaml.Node) bool {
 }
 
 func (x *expander) expand(n *yaml.Node, depth int) (*yaml.Node, error) {
-	x.nodes, x.bytes = x.nodes-1, x.bytes-len(n.Value)
-	if x.nodes < 0 || x.bytes < 0 || depth > 64 {
+	x.nodes--
+	x.bytes -= len(n.Value)
+	switch {
+	case x.nodes < 0 || x.bytes < 0 || depth > 64:
 		return nil, errorAt(n, "the policy is too large or too deep, with its aliases written out")
-	} else if n.Kind == yaml.AliasNode {
+	case n.Kind == yaml.AliasNode:
 		return x.expand(n.Alias, depth+1)
-	} else if x.tagged(n) {
+	case x.tagged(n):
 		return nil, errorAt(n, "YAML takes ! for a tag: quote an expression that begins with it, or write not")
 	}
 	value := n.Value
