@@ -2,6 +2,7 @@ package sagalog
 
 import (
 	"bytes"
+	"encoding"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -21,7 +22,71 @@ var textCodec = codec[string]{
 	decode: func(b []byte) (string, error) { return string(b), nil },
 }
 
-func jsonCodec[T any]() codec[T] { return codec[T]{encodeJSON[T], decodeJSON[T]} }
+func jsonCodec[T any]() codec[T] {
+	if mayHoldInterface(reflect.TypeFor[T](), 0) {
+		return codec[T]{encodeJSON[T], decodeJSON[T]}
+	}
+	return codec[T]{encodeJSON[T], func(b []byte) (v T, err error) {
+		err = json.Unmarshal(b, &v)
+		return v, err
+	}}
+}
+
+// mayHoldInterface says true of a type that is too deep to tell, such as a recursive one.
+func mayHoldInterface(t reflect.Type, depth int) bool {
+	switch kind := t.Kind(); {
+	case kind == reflect.Interface, depth > 8:
+		return true
+	case kind == reflect.Pointer, kind == reflect.Slice, kind == reflect.Array, kind == reflect.Map:
+		return mayHoldInterface(t.Elem(), depth+1)
+	case kind == reflect.Struct:
+		for field := range t.Fields() {
+			if mayHoldInterface(field.Type, depth+1) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// unrecordedField names a field within v that holds something, and that JSON leaves
+// out. It returns "" if there is none. v must have been encoded, so it has no cycle.
+func unrecordedField(v reflect.Value) string {
+	if !v.IsValid() || encodesItself(v.Type()) {
+		return ""
+	}
+	switch v.Kind() {
+	case reflect.Pointer, reflect.Interface:
+		return unrecordedField(v.Elem())
+	case reflect.Slice, reflect.Array, reflect.Map:
+		if v.Type().Elem().Kind() <= reflect.Complex128 {
+			return "" // its elements are numbers or booleans
+		}
+		for _, element := range v.Seq2() {
+			if name := unrecordedField(element); name != "" {
+				return name
+			}
+		}
+	case reflect.Struct:
+		for field, value := range v.Fields() {
+			leftOut := field.Tag.Get("json") == "-" || !field.IsExported() && !field.Anonymous
+			if leftOut && !value.IsZero() {
+				return v.Type().String() + "." + field.Name
+			} else if name := unrecordedField(value); name != "" {
+				return name
+			}
+		}
+	}
+	return ""
+}
+
+func encodesItself(t reflect.Type) bool {
+	if t.PkgPath() == "" {
+		return false // a type without a name has no methods
+	}
+	methods := reflect.PointerTo(t)
+	return methods.Implements(reflect.TypeFor[json.Marshaler]()) || methods.Implements(reflect.TypeFor[encoding.TextMarshaler]())
+}
 
 func encodeJSON[T any](v T) (_ []byte, err error) {
 	defer func() {

@@ -37,7 +37,12 @@ func (j *Journal) Approvals(ctx context.Context) iter.Seq2[Approval, error] {
 }
 
 // A Decision says who decides, and why. By is required, and is recorded as given.
-type Decision struct{ By, Reason string }
+type Decision struct {
+	By, Reason string
+	// InputHash, if set, is that of the [Approval] which the person was shown. For a
+	// call with another input, the error is [ErrOtherInput].
+	InputHash string
+}
 
 // Approve lets the call at seq run once. It runs when its saga goes on. Of two
 // decisions that race, the second gets [ErrDecided].
@@ -52,7 +57,7 @@ func (j *Journal) Reject(ctx context.Context, sagaID string, seq int64, d Decisi
 }
 
 func (j *Journal) decide(ctx context.Context, sagaID string, seq int64, approve bool, d Decision) error {
-	_, err := j.engine().Review().Decide(ctx, sagaID, seq, engine.Decision{Approve: approve, By: d.By, Reason: d.Reason})
+	_, err := j.engine().Review().Decide(ctx, sagaID, seq, engine.Decision{Approve: approve, By: d.By, Reason: d.Reason, InputHash: d.InputHash})
 	return err
 }
 
@@ -67,7 +72,9 @@ type Resolution struct {
 	Undone   bool   // what an undo left of the call has been dealt with by hand
 }
 
-// Resolve records r for the call at seq, or for its undo.
+// Resolve records r for a call or its undo. seq is the Doubt of its [Call], which names
+// the attempt that the person looked for. The Seq of the call will do for Undone, and
+// while only one attempt can be meant; otherwise the error is [ErrDecided].
 func (j *Journal) Resolve(ctx context.Context, sagaID string, seq int64, r Resolution) error {
 	claim := saga.OneClaim(r.Happened, r.DidNot, r.Undone)
 	_, err := j.engine().Review().Resolve(ctx, sagaID, seq, saga.Resolution{Claim: claim, Result: r.Result, By: r.By, Reason: r.Reason})

@@ -1,29 +1,32 @@
 package sagalog
 
 import (
+	"github.com/sagalog/sagalog/chain"
 	"github.com/sagalog/sagalog/internal/engine"
 	"github.com/sagalog/sagalog/internal/runner"
 	"github.com/sagalog/sagalog/internal/saga"
+	"github.com/sagalog/sagalog/internal/store"
 	"github.com/sagalog/sagalog/internal/store/commit"
 )
 
 // Test for these errors with [errors.Is]. A saga whose chain does not verify
-// gives a [*chain.Finding], and one that was aborted an [*AbortError].
+// also gives a [*chain.Finding], and one that was aborted an [*AbortError]. Where the
+// HTTP API has a code for an error, it stands in brackets.
 var (
-	// ErrUnknownSaga means that the journal has no entry under that saga id.
+	// ErrUnknownSaga means that the journal has no entry under that saga id (unknown-saga).
 	ErrUnknownSaga = engine.ErrUnknownSaga
 
 	// ErrUnconfirmed means that the database went away during a commit and did
 	// not come back in time to say how it ended. The entries are stored once or
 	// not at all: read the saga before you append them again. After any other
-	// error, nothing was stored.
+	// error, nothing was stored (unconfirmed).
 	ErrUnconfirmed = commit.ErrUnconfirmed
 
-	// ErrErased means that the saga was erased. Its id cannot be used again.
+	// ErrErased means that the saga was erased. Its id cannot be used again (erased).
 	ErrErased = commit.ErrErased
 
 	// ErrNotRun means that the saga was appended or imported. Such a saga is never
-	// resumed or undone.
+	// resumed or undone (not-run).
 	ErrNotRun = engine.ErrNotRun
 
 	// ErrNoSaga means that a tool was called with a context that has no saga.
@@ -39,9 +42,12 @@ var (
 	ErrWaiting = saga.ErrWaiting
 
 	// ErrInDoubt means that a call may or may not have had its effect. A tool or
-	// an undo wraps it to say so of an error that is no timeout, such as a
-	// connection that broke after the request was sent.
+	// an undo wraps it to say so of an error that does not show that by itself.
 	ErrInDoubt = engine.ErrInDoubt
+
+	// ErrNoEffect is wrapped by a tool or an undo which knows that it had no effect,
+	// although it timed out or lost its connection.
+	ErrNoEffect = engine.ErrNoEffect
 
 	// ErrDiverged means that a body no longer makes the calls that it recorded.
 	ErrDiverged = engine.ErrDiverged
@@ -52,9 +58,40 @@ var (
 	// ErrRejected means that a person rejected a call, or that its approval expired.
 	ErrRejected = runner.ErrRejected
 
-	// ErrEnded means that the saga is completed or aborted, and takes no more calls.
+	// ErrEnded means that the saga is completed or aborted, and takes no more calls (ended).
 	ErrEnded = saga.ErrEnded
 
-	// ErrDecided means that an approval or a doubt has been settled already.
+	// ErrDecided means that an approval or a doubt has been settled already (decided).
 	ErrDecided = saga.ErrDecided
+
+	// ErrUnknownCall means that the saga has no such call at that seq (unknown-call).
+	ErrUnknownCall = saga.ErrNoCall
+
+	// ErrUnfinished means that a call has to end first (unfinished).
+	ErrUnfinished = saga.ErrUnfinished
+
+	// ErrKeyReused means that the key belongs to another call (key-reused).
+	ErrKeyReused = saga.ErrKeyReused
+
+	// ErrIDInUse means that the saga was begun in another way, or with another input (id-in-use).
+	ErrIDInUse = engine.ErrOtherKind
+
+	// ErrManaged means that sagalog runs the saga, so it takes no plain append (managed).
+	ErrManaged = commit.ErrManaged
+
+	// ErrOtherInput means that the call does not have the InputHash of a decision (other-input).
+	ErrOtherInput = engine.ErrOtherInput
+
+	// ErrPlanChanged means that an undo no longer has the PlanHash of its preview (plan-changed).
+	ErrPlanChanged = engine.ErrPlanChanged
+
+	// ErrInvalid means that an argument breaks a rule or a limit (invalid).
+	ErrInvalid = chain.ErrInvalid
+
+	// ErrDamaged means that the saga's chain does not verify, or that its entries
+	// cannot be followed (damaged).
+	ErrDamaged = chain.ErrDamaged
+
+	// ErrUnavailable means that the database is away, and that nothing was stored (unavailable).
+	ErrUnavailable = store.ErrUnavailable
 )

@@ -21,6 +21,7 @@
 package sagalog
 
 import (
+	"fmt"
 	"log/slog"
 	"time"
 
@@ -52,10 +53,11 @@ func (j *Journal) engine() *engine.Engine { return j.runner().Engine() }
 type Option func(*settings)
 
 type settings struct {
-	now     func() time.Time
-	log     *slog.Logger
-	key     []byte
-	secrets []string
+	now       func() time.Time
+	log       *slog.Logger
+	key       []byte
+	secrets   []string
+	workflows int
 }
 
 // WithClock replaces [time.Now]. Times are cut to the microsecond. They need
@@ -76,14 +78,22 @@ func WithSecrets(key []byte, names ...string) Option {
 	return func(s *settings) { s.key, s.secrets = key, append(s.secrets, names...) }
 }
 
+// WithMaxWorkflows sets how many workflows [Journal.Work] runs at a time, in place of
+// 64. Undos and expiries do not count, and never wait for a workflow.
+func WithMaxWorkflows(n int) Option { return func(s *settings) { s.workflows = n } }
+
 // New returns the journal in s, and takes over closing s.
 func New(s Store, options ...Option) *Journal {
-	set := settings{now: time.Now, log: slog.New(slog.DiscardHandler)}
+	set := settings{now: time.Now, log: slog.New(slog.DiscardHandler), workflows: 64}
 	for _, apply := range options {
 		apply(&set)
 	}
 	e := engine.New(s, set.now, set.log)
 	e.Secrets, e.SetUp = redact.New(set.key, set.secrets...)
+	e.MaxBodies = set.workflows
+	if set.workflows < 1 {
+		e.SetUp = fmt.Errorf("WithMaxWorkflows needs at least 1, and has %d", set.workflows)
+	}
 	return (*Journal)(runner.New(e))
 }
 

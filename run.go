@@ -2,8 +2,6 @@ package sagalog
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"time"
 
 	"github.com/sagalog/sagalog/internal/runner"
@@ -35,58 +33,11 @@ func runOptions(options []RunOption) (o runner.Options) {
 // If a call must wait, is in doubt or cannot be recorded, Run undoes nothing
 // and returns [ErrSuspended], whatever body made of that. Run the same body under
 // the same id to go on: its recorded calls return their results, and no effect is
-// repeated. For that, body must make the same calls when given the same results.
+// repeated. For that, body must make the same calls when given the same results. One
+// that returns or fails before it has made them all gets [ErrDiverged], and undoes nothing.
 func (j *Journal) Run(ctx context.Context, sagaID string, body func(context.Context) error, options ...RunOption) error {
 	return abortError(sagaID, j.runner().Run(ctx, sagaID, "", nil, runOptions(options), body))
 }
-
-// A Workflow is a body with a name and a recorded input, so that a worker can
-// resume it after an approval or a restart.
-type Workflow[In any] struct{ spec *runner.Workflow }
-
-// NewWorkflow returns a workflow, for [Journal.Register]. Its input is recorded
-// as JSON, and body gets what that keeps. The rules of [Journal.Run] apply.
-func NewWorkflow[In any](name string, body func(context.Context, In) error) *Workflow[In] {
-	return &Workflow[In]{&runner.Workflow{Name: name, Body: func(input []byte) (func(context.Context) error, error) {
-		in, err := decodeJSON[In](input)
-		return func(ctx context.Context) error { return body(ctx, in) }, err
-	}}}
-}
-
-// Run runs the workflow here, like [Journal.Run], except that the end of ctx
-// only suspends it. A worker takes over where it stops.
-func (w *Workflow[In]) Run(ctx context.Context, j *Journal, sagaID string, in In, options ...RunOption) error {
-	input, body, err := w.bind(in)
-	if err != nil {
-		return err
-	}
-	return abortError(sagaID, j.runner().Run(ctx, sagaID, w.spec.Name, input, runOptions(options), body))
-}
-
-// Start records the workflow for a worker to run. Starting it again with the
-// same id and input does nothing.
-func (w *Workflow[In]) Start(ctx context.Context, j *Journal, sagaID string, in In, options ...RunOption) error {
-	input, _, err := w.bind(in)
-	if err != nil {
-		return err
-	}
-	return j.runner().Start(ctx, sagaID, w.spec.Name, input, runOptions(options))
-}
-
-func (w *Workflow[In]) bind(in In) (input []byte, body func(context.Context) error, err error) {
-	if w.spec.Name == "" {
-		return nil, nil, errors.New("a workflow needs a name")
-	}
-	if input, err = encodeJSON(in); err == nil {
-		body, err = w.spec.Body(input)
-	}
-	if err != nil {
-		return nil, nil, fmt.Errorf("the input of workflow %q cannot be recorded: %w", w.spec.Name, err)
-	}
-	return input, body, nil
-}
-
-func (w *Workflow[In]) register(r *runner.Runner) error { return r.AddWorkflow(w.spec) }
 
 // A Saga is an agent loop under way. It has no body and does not replay: each
 // call is new, unless it has a key, or repeats one that waits or is in doubt.

@@ -29,8 +29,8 @@ type Tool[In, Out any] struct {
 // [encoding/json]. An undo and a replay see only what that keeps. The name is
 // recorded too, so it must stay the same from one build to the next.
 //
-// An error from run says that the call had no effect, unless it is a timeout, a
-// cancellation or [ErrInDoubt].
+// An error from run says that the call had no effect, unless it tells of a timeout, a
+// cancellation or a connection that broke. [ErrInDoubt] and [ErrNoEffect] override that.
 func NewTool[In, Out any](name string, run func(context.Context, In) (Out, error)) *Tool[In, Out] {
 	spec := &runner.Tool{Name: name, NoResult: reflect.TypeFor[Out]().Size() == 0}
 	return &Tool[In, Out]{spec: spec, run: run, in: jsonCodec[In](), out: jsonCodec[Out]()}
@@ -143,8 +143,12 @@ func (t *Tool[In, Out]) Formerly(names ...string) *Tool[In, Out] {
 // returns its recorded outcome and does not run. It is known by the tool, the
 // input, and which occurrence of those it is.
 //
-// A tool's error is returned as it is, and the saga goes on. In a replay it has
-// only its message, by which [errors.Is] still matches it.
+// There the result is what its recorded JSON decodes to, the first time too: an int
+// within an interface is then a float64. If the result cannot be recorded whole, it is
+// returned as it is, and a later call that needs approval is refused.
+//
+// A tool's error is returned as it is, and the saga goes on. In a replay, [errors.Is]
+// and [errors.As] find in it what they found the first time.
 func (t *Tool[In, Out]) Call(ctx context.Context, in In) (Out, error) {
 	return t.CallWithKey(ctx, "", in)
 }
@@ -165,8 +169,15 @@ func (t *Tool[In, Out]) CallWithKey(ctx context.Context, key string, in In) (Out
 	}
 	call := runner.Invocation{
 		Tool: t.spec, Key: key, Input: input,
-		Run:    func(ctx context.Context) (err error) { out, err = t.run(ctx, in); return err },
-		Replay: func(result []byte) (err error) { out, err = t.out.decode(result); return err },
+		Run: func(ctx context.Context) (err error) { out, err = t.run(ctx, in); return err },
+		Replay: func(result []byte) error {
+			recorded, err := t.out.decode(result)
+			if err == nil {
+				out = recorded
+			}
+			return err
+		},
+		Unrecorded: func() string { return unrecordedField(reflect.ValueOf(out)) },
 		Result: func() ([]byte, bool) {
 			result, err := t.out.encode(out)
 			if err != nil {

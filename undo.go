@@ -14,6 +14,11 @@ type UndoReport struct {
 	Status Status     `json:"status"`
 	Undone []int64    `json:"undone"` // the seqs of the calls, newest first
 	Left   []Leftover `json:"left"`
+	// Failed are the calls that could write, and were not undone because they failed.
+	// That they had no effect is only their tool's word. Their Why is "failed".
+	Failed []Leftover `json:"failed,omitempty"`
+	// PlanHash is set by [Journal.PreviewUndo].
+	PlanHash string `json:"planHash,omitempty"`
 }
 
 // A Leftover is a call whose effect stands, or may stand, after an undo.
@@ -31,10 +36,15 @@ func undoReport(r saga.Report) UndoReport {
 	for _, c := range r.Undone {
 		report.Undone = append(report.Undone, c.Seq)
 	}
-	for _, l := range r.Left {
-		report.Left = append(report.Left, Leftover{l.Seq, l.ToolName, string(l.Why), l.Detail})
-	}
+	report.Left, report.Failed = appendLeftovers(report.Left, r.Left), appendLeftovers(nil, r.Failed)
 	return report
+}
+
+func appendLeftovers(to []Leftover, all []saga.Leftover) []Leftover {
+	for _, l := range all {
+		to = append(to, Leftover{l.Seq, l.ToolName, string(l.Why), l.Detail})
+	}
+	return to
 }
 
 // An AbortError says why a saga was aborted, and what its undo has left.
@@ -75,12 +85,31 @@ type UndoOptions struct {
 	// To, if not 0, keeps the calls that ran at or before that seq. An agent loop
 	// can then go on. An unfinished function or workflow is only undone whole.
 	To int64
+	// PlanHash, if set, is that of the preview which the person was shown. If the plan
+	// has changed since, nothing is undone and the error is [ErrPlanChanged].
+	PlanHash string
+}
+
+func (o UndoOptions) request() saga.UndoRequest {
+	return saga.UndoRequest{To: o.To, By: o.By, Reason: o.Reason, PlanHash: o.PlanHash}
+}
+
+// PreviewUndo records nothing, and returns the report as it would be when the undo is
+// asked for. The leftovers that are "pending" would be undone, in that order.
+func (j *Journal) PreviewUndo(ctx context.Context, sagaID string, o UndoOptions) (UndoReport, error) {
+	plan, err := j.engine().Review().PreviewUndo(ctx, sagaID, o.request())
+	if err != nil {
+		return UndoReport{}, err
+	}
+	report := undoReport(plan.Report)
+	report.PlanHash = plan.PlanHash()
+	return report, nil
 }
 
 // Undo undoes a saga, also one that is completed, with the registered tools. At
 // a tool that is not registered it stops, and leaves the rest pending for a
 // worker that has it. Asking again retries only what was left.
 func (j *Journal) Undo(ctx context.Context, sagaID string, o UndoOptions) (UndoReport, error) {
-	r, err := j.runner().Undo(ctx, sagaID, saga.UndoRequest{To: o.To, By: o.By, Reason: o.Reason})
+	r, err := j.runner().Undo(ctx, sagaID, o.request())
 	return undoReport(r), err
 }

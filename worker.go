@@ -27,17 +27,11 @@ func (j *Journal) Register(definitions ...Definition) error {
 // When ctx ends it starts no new call, lets those under way finish, undoes
 // nothing on that account, and returns nil. It logs errors and goes on.
 func (j *Journal) Work(ctx context.Context) error {
-	if j.engine().SetUp != nil {
-		return j.engine().SetUp
-	}
 	return j.engine().Work(ctx, j.runner().Plan)
 }
 
-// WorkOnce does what [Journal.Work] would do now, and returns its errors. It
-// suits a scheduled job or a test.
+// WorkOnce does what [Journal.Work] would do now, and returns its errors. A
+// workflow that is due and is not registered is one. It suits a scheduled job or a test.
 func (j *Journal) WorkOnce(ctx context.Context) error {
-	if j.engine().SetUp != nil {
-		return j.engine().SetUp
-	}
 	return j.engine().WorkOnce(ctx, j.runner().Plan)
 }

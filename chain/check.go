@@ -1,6 +1,9 @@
 package chain
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+)
 
 // A Kind says what sort of damage a [Finding] is.
 type Kind string
@@ -28,6 +31,12 @@ func (f *Finding) Error() string {
 	}
 	return fmt.Sprintf("saga %q, seq %d: %s: %s", f.SagaID, f.Seq, f.Kind, f.Message)
 }
+
+// ErrDamaged is what every [*Finding] matches in [errors.Is].
+var ErrDamaged = errors.New("the record is damaged")
+
+// Is reports whether target is [ErrDamaged].
+func (f *Finding) Is(target error) bool { return target == ErrDamaged }
 
 // A Head is the last entry of a chain. The zero Head is that of an empty saga.
 type Head struct {

@@ -45,11 +45,16 @@ type Answer struct {
 func (g *Gate) request(q *Question) *saga.Request {
 	if q.secrets == nil {
 		q.ruling, q.secrets = g.engine.policy.Judge(q.Tool, q.Input), g.engine.secrets(q.Tool)
-		q.hidden.Input, q.hidden.Redacted, q.hidden.HMAC = q.secrets.Input(q.Input)
+		q.hidden.Input, q.hidden.Redacted = q.secrets.Hide(q.Input)
+		if q.hidden.Redacted != nil {
+			q.hidden.HMAC, q.hidden.BytesHMAC = q.secrets.MAC("identity", []byte(saga.Digest(q.Input, ""))), q.secrets.MAC("", q.Input)
+		}
 	}
 	r, ruling := q.Request, &q.ruling
-	r.Input, r.Redacted, r.HMAC, r.Policy = q.hidden.Input, q.hidden.Redacted, q.hidden.HMAC, ruling.Policy
+	r.Input, r.Redacted, r.HMAC, r.BytesHMAC = q.hidden.Input, q.hidden.Redacted, q.hidden.HMAC, q.hidden.BytesHMAC
+	r.Policy, r.Arrived = ruling.Policy, g.arrived
 	r.Timeout, r.Approval = cmp.Or(ruling.Timeout, q.Timeout), cmp.Or(ruling.Approval, q.Approval)
+	r.Idempotent = q.Idempotent || ruling.Idempotent
 	if ruling.ReadOnly {
 		r.Effect = saga.ReadOnly
 	} else if r.Effect == saga.ReadOnly && ruling.Approval != 0 {
@@ -62,6 +67,7 @@ func (g *Gate) request(q *Question) *saga.Request {
 	}
 	g.remember(q.secrets, 0)
 	r.Refusal, r.Note = g.Hide(q.Tool, cmp.Or(ruling.Refusal, q.Refusal)), g.Hide(q.Tool, cmp.Or(q.Note, ruling.Note))
+	r.Causes = g.hideCauses(q.Tool, q.Causes)
 	return &r
 }
 

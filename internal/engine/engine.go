@@ -41,6 +41,8 @@ type Engine struct {
 
 	// Secrets are hidden in every call, beside those that the policy names.
 	Secrets *redact.Secrets
+	// MaxBodies is how many workflows a worker runs at a time.
+	MaxBodies int
 	// SetUp, if set, is a mistake in the options, and keeps any saga from running.
 	SetUp error
 
@@ -59,12 +61,13 @@ type Policy interface {
 
 // A Ruling is what a policy says of one call.
 type Ruling struct {
-	Policy   string // its digest
-	Refusal  string
-	Approval time.Duration
-	Timeout  time.Duration
-	ReadOnly bool
-	Note     string // why the call cannot be undone
+	Policy     string // its digest
+	Refusal    string
+	Approval   time.Duration
+	Timeout    time.Duration
+	ReadOnly   bool
+	Idempotent bool
+	Note       string // why the call cannot be undone
 }
 
 // Evidence is what is known of damage that a saga's own chain does not show.

@@ -19,6 +19,7 @@ import (
 type Gate struct {
 	*view
 	replay  *replay // nil unless the saga has a body
+	arrived int64   // the saga's last seq when this gate was made
 	undoing sync.Mutex
 
 	secretsMu sync.Mutex
@@ -26,8 +27,9 @@ type Gate struct {
 	seen      redact.Call            // each secret that has passed this gate
 }
 
+// newGate takes a view that is not shared yet.
 func newGate(v *view) *Gate {
-	return &Gate{view: v, replay: look(v, newReplay), inInputs: map[int64]*redact.Call{}}
+	return &Gate{view: v, replay: newReplay(&v.state), arrived: v.state.Seq, inInputs: map[int64]*redact.Call{}}
 }
 
 // Begin starts a saga, or returns the gate of the one that was started under this id
@@ -107,12 +109,16 @@ func (g *Gate) Input(ctx context.Context) ([]byte, error) {
 	return first.Input, err
 }
 
-// Commit completes the saga.
-func (g *Gate) Commit(ctx context.Context) error {
+// Commit completes the saga. result is what its body returned, or nil.
+func (g *Gate) Commit(ctx context.Context, result []byte) error {
 	if err := cmp.Or(g.replay.missing(), g.expire(ctx)); err != nil {
 		return err
 	}
-	return g.do(ctx, func(st *saga.State, _ time.Time) ([]chain.Entry, error) { return st.Commit() })
+	var redacted []string
+	if result != nil {
+		result, redacted = g.allSecrets("").Hide(result)
+	}
+	return g.do(ctx, func(st *saga.State, _ time.Time) ([]chain.Entry, error) { return st.Commit(result, redacted) })
 }
 
 // Abort asks for the saga to be undone, and undoes nothing by itself. It refuses a
@@ -136,11 +142,22 @@ func (g *Gate) Hide(tool, message string) string {
 	if message == "" {
 		return ""
 	}
+	return g.allSecrets(tool).Text(message)
+}
+
+func (g *Gate) allSecrets(tool string) *redact.Call {
 	secrets := g.engine.secrets(tool)
 	g.secretsMu.Lock()
+	defer g.secretsMu.Unlock()
 	secrets.Adopt(&g.seen)
-	g.secretsMu.Unlock()
-	return secrets.Text(message)
+	return secrets
+}
+
+func (g *Gate) hideCauses(tool string, causes []byte) []byte {
+	if causes == nil {
+		return nil
+	}
+	return []byte(g.Hide(tool, string(causes)))
 }
 
 // remember notes the secrets that have been found. With the seq of a call under way,

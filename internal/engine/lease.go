@@ -20,6 +20,8 @@ type leases struct {
 	timer  *time.Timer // runs while anything is held
 	closed bool
 
+	sessions sync.Map // of session, by id
+
 	writing sync.RWMutex // keeps a renewal from following the release that it raced with
 }
 

@@ -129,6 +129,8 @@ func (e *Engine) Index(ctx context.Context, id string) (bool, error) {
 	m := v.mark()
 	if err != nil { // it stays where a listing will read it and find the damage
 		m.Stage, m.Due = string(saga.StageOpen), time.Time{}
+	} else if v.state.Start.Session && !v.state.Ended() {
+		m.Due = e.Now().Add(LeaseTime) // its process needs time to write its lease again
 	}
 	for {
 		if err = e.Store.Insert(ctx, store.Batch{Token: rand.Int64(), Marks: []store.Mark{*m}}); !errors.Is(err, store.ErrBusy) {

@@ -15,6 +15,7 @@ type Recorded struct {
 	Result        []byte
 	HasResult     bool // false if there was none, or only its digest was kept
 	Error         string
+	Causes        []byte
 	Before, After []byte
 	// The names of the secrets that are hidden in any of them, and in the result.
 	Redacted, RedactedInResult []string
@@ -34,7 +35,7 @@ func (v *view) outcome(ctx context.Context, seq int64) (r Recorded, _ error) {
 	if err = errors.Join(err, err2); err != nil {
 		return r, fmt.Errorf("%w: entry %d: %w", saga.ErrIllegal, e.Seq, err)
 	}
-	r = Recorded{Error: p.Error, After: values.After, Redacted: values.Redacted, RedactedInResult: values.Redacted}
+	r = Recorded{Error: p.Error, Causes: values.Causes, After: values.After, Redacted: values.Redacted, RedactedInResult: values.Redacted}
 	r.Result, r.HasResult = values.ResultBytes()
 	return r, nil
 }

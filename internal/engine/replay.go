@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -64,12 +65,12 @@ func (r *replay) allow(st *saga.State) error {
 }
 
 // allowAbort keeps a run that has fallen behind from undoing the work of the
-// one that is ahead.
+// one that is ahead, and a body that has diverged from undoing anything.
 func (r *replay) allowAbort(st *saga.State) error {
 	if r != nil && st.Completed {
 		return ErrOvertaken
 	}
-	return r.allow(st)
+	return cmp.Or(r.allow(st), r.missing())
 }
 
 // Recall finds the recorded call that a body makes again, under the tool's name or a
@@ -89,20 +90,22 @@ func (g *Gate) Recall(ctx context.Context, q *Question, formerly []string) (Answ
 
 // claim returns the recorded call that a request repeats, or a zero one.
 func (r *replay) claim(names []string, request *saga.Request) (saga.Call, error) {
-	digest := saga.Digest(request.Input, request.HMAC)
+	digests := request.Digests()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	i, found := r.byKey[request.Key]
 	if found {
-		if c := r.calls[i]; c.Digest != digest || !slices.Contains(names, c.Tool) {
+		if c := r.calls[i]; !slices.Contains(digests, c.Digest) || !slices.Contains(names, c.Tool) {
 			return saga.Call{}, fmt.Errorf("%w: key %q is call %d, of %q with another input or tool", ErrDiverged, c.Key, c.Seq, c.Tool)
 		}
 	} else if request.Key == "" {
 		var earliest saga.Identity
 		for _, name := range names {
-			id := saga.Identity{Tool: name, Digest: digest}
-			if next := r.unclaimed[id]; len(next) > 0 && (!found || next[0] < i) {
-				i, found, earliest = next[0], true, id
+			for _, digest := range digests {
+				id := saga.Identity{Tool: name, Digest: digest}
+				if next := r.unclaimed[id]; len(next) > 0 && (!found || next[0] < i) {
+					i, found, earliest = next[0], true, id
+				}
 			}
 		}
 		if found {

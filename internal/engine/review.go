@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -81,8 +82,11 @@ type Decision struct {
 	InputHash  string // if set, of the input that the person saw
 }
 
-// ErrOtherInput means that a decision is for another input than its call has.
-var ErrOtherInput = errors.New("the call has another input than the one that was decided on")
+// What a person decides on is not what they were shown.
+var (
+	ErrOtherInput  = errors.New("the call has another input than the one that was decided on")
+	ErrPlanChanged = errors.New("the plan of the undo has changed since it was shown")
+)
 
 // Decide approves or rejects the request at seq. Of two decisions that race, the
 // second gets saga.ErrDecided.
@@ -133,7 +137,14 @@ func (r Review) PreviewUndo(ctx context.Context, id string, request saga.UndoReq
 // to be undone, or for what was left to be tried again. It undoes nothing by itself.
 func (r Review) RequestUndo(ctx context.Context, id string, request saga.UndoRequest) (*Summary, error) {
 	return r.act(ctx, id, func(v *view) error {
-		return v.do(ctx, func(st *saga.State, _ time.Time) ([]chain.Entry, error) { return st.RequestUndo(request) })
+		return v.do(ctx, func(st *saga.State, now time.Time) ([]chain.Entry, error) {
+			if request.PlanHash != "" {
+				if plan, err := st.Preview(now, request); err != nil || plan.PlanHash() != request.PlanHash {
+					return nil, cmp.Or(err, ErrPlanChanged)
+				}
+			}
+			return st.RequestUndo(request)
+		})
 	})
 }
 
@@ -145,4 +156,21 @@ func (r Review) AwaitUndo(ctx context.Context, id string, limit time.Duration) (
 		}
 		return nil
 	})
+}
+
+// AwaitEnd is Inspect, once the saga is completed, or is aborted and has no undo or call
+// still to run.
+func (r Review) AwaitEnd(ctx context.Context, id string) (*Summary, error) {
+	return r.act(ctx, id, func(v *view) error {
+		err := v.await(ctx, math.MaxInt64, func(st *saga.State) bool { return st.AtRest(r.engine.Now()) })
+		if err != nil && !Untrusted(err) {
+			return fmt.Errorf("saga %q is still %s: %w", id, v.report().Status, err)
+		}
+		return err
+	})
+}
+
+// Result reads what the body of a completed saga returned.
+func (s *Summary) Result(ctx context.Context) (Recorded, error) {
+	return s.view.outcome(ctx, s.CompletedAt)
 }

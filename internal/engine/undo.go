@@ -134,10 +134,8 @@ func (g *Gate) runNextUndo(ctx context.Context, u Undoer) (more bool, _ error) {
 	} else if a.Verdict != saga.Go {
 		return true, err
 	}
-	o := Outcome{Attempt: saga.Attempt{Call: c.Seq, Number: a.Attempt, Undo: true}}
-	if o.Step, err = Attempt(own, a.IdempotencyKey, undo.Timeout, undo.Run); err != nil {
-		o.Error, o.Retry = err.Error(), g.call(c.Seq).Undo.Tries < saga.UndoTries && !errors.Is(err, ErrFinal)
-	}
+	o, err := Attempt(own, a, undo.Timeout, undo.Run)
+	o.Undo, o.Retry = true, g.call(c.Seq).Undo.Tries < saga.UndoTries && !errors.Is(err, ErrFinal)
 	_, err = g.Report(own, o)
 	return true, err
 }

@@ -253,7 +253,4 @@ func (v *view) await(ctx context.Context, limit time.Duration, done func(*saga.S
 
 // Untrusted reports whether err says that a saga is damaged or cannot be
 // followed, which no retry will mend.
-func Untrusted(err error) bool {
-	_, damaged := errors.AsType[*chain.Finding](err)
-	return damaged || errors.Is(err, saga.ErrIllegal)
-}
+func Untrusted(err error) bool { return errors.Is(err, chain.ErrDamaged) }

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/sagalog/sagalog/internal/backoff"
 	"github.com/sagalog/sagalog/internal/saga"
@@ -19,7 +19,8 @@ import (
 
 const (
 	pollEvery   = 250 * time.Millisecond
-	workerJobs  = 64
+	maxUndoJobs = 64
+	maxLooks    = 16
 	duePage     = 256
 	maxPause    = time.Minute
 	pausedSagas = 1 << 16
@@ -28,7 +29,10 @@ const (
 // A Planner returns what this process can do for a saga that is due, or nil for
 // nothing. The job runs under the saga's lease. What the clock has decided is
 // already recorded, so a nil Planner makes a worker that only does that.
-type Planner func(Due) (job func(context.Context) error)
+type Planner func(Due) (job func(context.Context) error, _ error)
+
+// ErrUnregistered is a Planner's error for a workflow that only another process can run.
+var ErrUnregistered = errors.New("is not registered with this worker, and waits for one that has it")
 
 // A Due is a saga that a worker looks at.
 type Due struct {
@@ -37,15 +41,19 @@ type Due struct {
 	Calls  []saga.Call
 }
 
-// A worker does what is due.
+// A worker does what is due. It records expiries as it polls, and runs undos and bodies
+// in a lane each, so that neither of the first two waits for a body.
 type worker struct {
 	*Engine
-	plan    Planner
-	slots   chan struct{}
-	jobs    sync.WaitGroup
-	running sync.Map // of saga ids
-	paused  *lru.Cache[string, pause]
-	failed  func(id string, err error)
+	plan          Planner
+	failed        func(id string, err error)
+	undos, bodies lane
+	running       sync.Map // of saga ids
+	paused        *lru.Cache[string, pause]
+
+	// After a gap between two polls, as when the machine has slept, the process of a
+	// session gets time to renew its lease.
+	lastPoll, closeSessionsAfter time.Time
 }
 
 // A pause keeps a worker from reading a saga at each poll when it has done all
@@ -58,19 +66,30 @@ type pause struct {
 
 func (e *Engine) newWorker(plan Planner, failed func(string, error)) *worker {
 	paused, _ := lru.New[string, pause](pausedSagas) // fails only for a size below 1
-	return &worker{Engine: e, plan: plan, slots: make(chan struct{}, workerJobs), paused: paused, failed: failed}
+	return &worker{Engine: e, plan: plan, failed: failed, undos: lane{free: maxUndoJobs}, bodies: lane{free: e.MaxBodies}, paused: paused}
+}
+
+func (w *worker) wait() {
+	w.bodies.jobs.Wait()
+	w.undos.jobs.Wait()
 }
 
 // Work does what is due until ctx ends, and then waits for its jobs. It logs
 // errors and goes on. Any number of processes can work on one database.
 func (e *Engine) Work(ctx context.Context, plan Planner) error {
+	var unregistered sync.Map
 	w := e.newWorker(plan, func(id string, err error) {
-		if ctx.Err() == nil {
+		if errors.Is(err, ErrUnregistered) {
+			if _, told := unregistered.LoadOrStore(err.Error(), true); !told {
+				e.Log.WarnContext(ctx, "a saga needs another worker", "saga", id, "cause", err)
+			}
+		} else if ctx.Err() == nil {
 			e.Log.ErrorContext(ctx, "a saga could not be continued", "saga", id, "error", err)
 		}
 	})
-	defer w.jobs.Wait()
-	for failing := false; ; {
+	defer w.wait()
+	for failing := false; e.SetUp == nil; {
+		began := time.Now()
 		_, err := w.poll(ctx)
 		if e.Queue.Closed() {
 			return commit.ErrClosed
@@ -78,103 +97,132 @@ func (e *Engine) Work(ctx context.Context, plan Planner) error {
 			e.Log.WarnContext(ctx, "the worker cannot poll, and keeps trying", "error", err)
 		}
 		failing = err != nil
-		if backoff.Sleep(ctx, pollEvery) != nil {
-			return nil
+		// Reading a long backlog again and again must not take the time of its jobs.
+		if backoff.Sleep(ctx, min(max(pollEvery, 4*time.Since(began)), 2*time.Second)) != nil {
+			break
 		}
 	}
+	return e.SetUp
 }
 
 // WorkOnce does what is due now, and what that makes due, and returns the errors.
 func (e *Engine) WorkOnce(ctx context.Context, plan Planner) error {
-	var (
-		mu     sync.Mutex
-		failed = map[string]error{}
-	)
-	w := e.newWorker(plan, func(id string, err error) {
-		mu.Lock()
-		defer mu.Unlock()
-		failed[id] = fmt.Errorf("saga %q: %w", id, err)
-	})
-	for {
-		progress, err := w.poll(ctx)
-		w.jobs.Wait()
-		if err != nil || !progress.Load() {
-			for _, failure := range failed {
-				err = errors.Join(err, failure)
-			}
-			return err
-		}
+	var failed sync.Map
+	w := e.newWorker(plan, func(id string, err error) { failed.Store(id, fmt.Errorf("saga %q: %w", id, err)) })
+	err := e.SetUp
+	for news := true; news && err == nil; {
+		news, err = w.poll(ctx)
+		w.wait()
 	}
+	for _, failure := range failed.Range {
+		err = errors.Join(err, failure.(error))
+	}
+	return err
 }
 
-// poll starts a job for each saga that is due. Once they have ended, progress
-// says whether any had news.
-func (w *worker) poll(ctx context.Context) (progress *atomic.Bool, _ error) {
-	progress = new(atomic.Bool)
-	now := w.Now()
+// poll looks at each saga that is due, and reports whether any had news.
+func (w *worker) poll(ctx context.Context) (news bool, _ error) {
+	now := w.Now().Round(0) // the monotonic clock stands still during a sleep
+	if !w.lastPoll.IsZero() && now.Sub(w.lastPoll) > LeaseTime/3 {
+		w.closeSessionsAfter = now.Add(LeaseTime / 2)
+	}
+	var looks errgroup.Group
+	looks.SetLimit(maxLooks)
+	defer looks.Wait() //nolint:errcheck // no look returns an error
+	visit := func(marks []store.Mark) {
+		for _, m := range marks {
+			p, _ := w.paused.Get(m.SagaID)
+			_, running := w.running.Load(m.SagaID)
+			if running || w.holds(m.SagaID) && !w.inSession(m.SagaID) || p.seq == m.Seq && now.Before(p.until) {
+				continue
+			} else if p.seq != m.Seq {
+				p, news = pause{seq: m.Seq}, true
+			}
+			p.length = backoff.Next(p.length, time.Second, maxPause)
+			looks.Go(func() error {
+				if err := w.look(ctx, m.SagaID, p); err != nil {
+					w.failed(m.SagaID, err)
+				}
+				return nil
+			})
+		}
+	}
+	visit(w.dueSessions(ctx))
 	for after := (store.Mark{}); ; {
 		page, err := w.Store.Due(ctx, now, after, duePage)
 		if err != nil {
-			return progress, err
+			return news, err
 		}
-		for _, m := range page {
-			p, _ := w.paused.Get(m.SagaID)
-			if _, running := w.running.Load(m.SagaID); running || w.holds(m.SagaID) || p.seq == m.Seq && now.Before(p.until) {
-				continue
-			}
-			select {
-			case w.slots <- struct{}{}:
-			case <-ctx.Done():
-				return progress, context.Cause(ctx)
-			}
-			if p.seq != m.Seq {
-				p.length = 0
-				progress.Store(true)
-			}
-			w.running.Store(m.SagaID, true)
-			w.jobs.Go(func() {
-				defer func() { <-w.slots }()
-				defer w.running.Delete(m.SagaID)
-				if err := w.work(ctx, m.SagaID); err != nil {
-					w.failed(m.SagaID, err)
-				}
-				length := backoff.Next(p.length, time.Second, maxPause)
-				w.paused.Add(m.SagaID, pause{m.Seq, w.Now().Add(length), length})
-			})
-		}
+		w.lastPoll = now
+		visit(page)
 		if len(page) < duePage {
-			return progress, nil
+			return news, nil
 		}
 		after = page[len(page)-1]
 	}
 }
 
-func (w *worker) work(ctx context.Context, id string) error {
+// look records what the clock has decided for a saga, and queues any job for it.
+func (w *worker) look(ctx context.Context, id string, p pause) error {
+	p.until = w.Now().Add(p.length)
+	w.paused.Add(id, p)
 	v, err := w.load(ctx, id)
-	if err != nil {
+	if err == nil {
+		err = v.expire(ctx)
+	}
+	if err == nil && v.state.Start.Session && !v.state.Ended() && !w.inSession(id) && w.Now().After(w.closeSessionsAfter) {
+		err = v.close(ctx, "the process that ran the saga has gone")
+	}
+	if err != nil || w.plan == nil {
 		return err
 	}
-	if err := v.expire(ctx); err != nil || w.plan == nil || w.plan(v.due()) == nil {
+	due := v.due()
+	if job, err := w.plan(due); job == nil {
 		return err
 	}
-	defer w.Hold(ctx, id)()
-	if !w.Take(ctx, id) {
-		return nil
+	if expiry := v.state.FirstExpiry(); !expiry.IsZero() && expiry.Before(p.until) {
+		w.paused.Add(id, pause{p.seq, expiry, p.length})
 	}
-	// The last holder may have finished it in the meantime.
-	if err := v.refresh(ctx); err != nil {
-		return err
-	}
-	if job := w.plan(v.due()); job != nil {
-		return job(ctx)
+	if due.Resume {
+		w.bodies.add(id, func() { w.run(ctx, id, true, p) })
+	} else {
+		w.undos.add(id, func() { w.run(ctx, id, false, p) })
 	}
 	return nil
 }
 
+// run does the job of a saga whose turn in a lane has come.
+func (w *worker) run(ctx context.Context, id string, resume bool, p pause) {
+	if _, running := w.running.LoadOrStore(id, true); running {
+		return
+	}
+	defer w.running.Delete(id)
+	held := w.holds(id)
+	defer w.Hold(ctx, id)()
+	// A workflow may have been begun in this process while it was queued.
+	if ctx.Err() != nil || held && !w.inSession(id) || !w.Take(ctx, id) {
+		return
+	}
+	// The saga may have moved on while it was queued.
+	v, err := w.load(ctx, id)
+	if err == nil {
+		err = v.expire(ctx)
+	}
+	if err == nil {
+		due := v.due()
+		if job, _ := w.plan(due); job != nil && due.Resume == resume { // the next look reports the plan's error
+			err = job(ctx)
+		}
+	}
+	if err != nil {
+		w.failed(id, err)
+	}
+	p.until = w.Now().Add(p.length)
+	w.paused.Add(id, p)
+}
+
 func (v *view) due() Due {
 	st := &v.state
-	// The clock of the process that began it may be ahead of ours.
-	at := st.Due()
-	ready := !at.IsZero() && (at.Equal(st.Began) || !at.After(v.engine.Now()))
-	return Due{newGate(v), ready && st.Start.Mode.Has(saga.Resumes) && !st.Ended(), slices.Collect(st.Calls())}
+	resume := st.Start.Mode.Has(saga.Resumes) && !st.Ended() && isDue(st.Due(), st.Began, v.engine.Now())
+	return Due{newGate(v), resume, slices.Collect(st.Calls())}
 }

@@ -12,9 +12,9 @@ var globCharacters = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `
 
 // A Tool is what a server says of one of its tools.
 type Tool struct {
-	Name, Description string
-	Arguments         []string
-	ReadOnlyHint      bool
+	Name, Description            string
+	Arguments                    []string
+	ReadOnlyHint, IdempotentHint bool
 }
 
 // Draft returns a policy for a person to correct. It holds each tool that the

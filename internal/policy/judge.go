@@ -77,6 +77,7 @@ func (p *Policy) Judge(tool string, input []byte) engine.Ruling {
 			ruling.Refusal = cmp.Or(ruling.Refusal, r.reason, "the policy denies it")
 		}
 		asks, err := call.meets(r.approve)
+		ruling.Idempotent = ruling.Idempotent || r.idempotentCall
 		held, expires = held || asks || err != nil, cmp.Or(expires, r.expires)
 	}
 	if held {

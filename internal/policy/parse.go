@@ -93,16 +93,17 @@ func parseRule(n *yaml.Node, pattern string, line int) (*rule, error) {
 	}
 	ofOutcome := ofIntent.with("result", replyMembers)
 	err = readFields(n, "a rule", map[string]field{
-		"deny":       conditionField(&r.deny, ofCall),
-		"reason":     textField(&r.reason),
-		"approve":    conditionField(&r.approve, ofCall),
-		"expires":    durationField(&r.expires),
-		"redact":     namesField(&r.redact),
-		"timeout":    durationField(&r.timeout),
-		"serial":     boolField(&r.serial),
-		"readOnly":   conditionField(&r.readOnly, ofCall),
-		"idempotent": boolField(&r.idempotent),
-		"before":     func(*yaml.Node) error { return nil },
+		"deny":           conditionField(&r.deny, ofCall),
+		"reason":         textField(&r.reason),
+		"approve":        conditionField(&r.approve, ofCall),
+		"expires":        durationField(&r.expires),
+		"redact":         namesField(&r.redact),
+		"timeout":        durationField(&r.timeout),
+		"serial":         boolField(&r.serial),
+		"readOnly":       conditionField(&r.readOnly, ofCall),
+		"idempotent":     boolField(&r.idempotent),
+		"idempotentCall": boolField(&r.idempotentCall),
+		"before":         func(*yaml.Node) error { return nil },
 		"after": func(n *yaml.Node) (err error) {
 			r.after, err = parseReads(n, "after", ofOutcome)
 			return err
@@ -120,8 +121,10 @@ func parseRule(n *yaml.Node, pattern string, line int) (*rule, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case r.undo == nil && (r.before != nil || r.after != nil || r.idempotent):
-		return nil, errorAt(at, "before, after and idempotent serve an undo, and %q has none", pattern)
+	case r.undo == nil && r.idempotent:
+		return nil, errorAt(at, "idempotent is about an undo, and %q has none; for the call itself, write idempotentCall", pattern)
+	case r.undo == nil && (r.before != nil || r.after != nil):
+		return nil, errorAt(at, "before and after serve an undo, and %q has none", pattern)
 	case r.readOnly == always && (r.undo != nil || r.cannotUndo != nil):
 		return nil, errorAt(at, "%q is read-only, so there is nothing to undo", pattern)
 	case r.undo != nil && slices.ContainsFunc(r.cannotUndo, func(e obstacle) bool { return e.when == always }):

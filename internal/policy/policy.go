@@ -50,14 +50,15 @@ type layer struct {
 }
 
 type rule struct {
-	pattern       string
-	line          int
-	deny, approve *expression
-	reason        string
-	redact        []string
-	expires       time.Duration
-	timeout       time.Duration
-	serial        bool
+	pattern        string
+	line           int
+	deny, approve  *expression
+	reason         string
+	redact         []string
+	expires        time.Duration
+	timeout        time.Duration
+	serial         bool
+	idempotentCall bool
 
 	readOnly      *expression
 	before, after []*read
@@ -274,6 +275,9 @@ func (p *Policy) Summary() (lines [][2]string) {
 				} else if condition != nil && condition != never {
 					does = append(does, what+" if "+strings.Join(strings.Fields(condition.source), " "))
 				}
+			}
+			if r.idempotentCall {
+				does = append(does, "idempotent call")
 			}
 			if r.undo != nil {
 				does = append(does, "undo")

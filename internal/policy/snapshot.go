@@ -18,10 +18,13 @@ import (
 // a [Failure] if the server answered, and any other if nobody knows what it did.
 type Caller func(ctx context.Context, tool string, args []byte) (result []byte, _ error)
 
-// A Failure is what a server said of a call that failed.
-type Failure string
+// A Failure is what a server said of a call that did not succeed.
+type Failure struct {
+	Message string
+	Unsure  bool // it is an error of the protocol that may have come after the tool ran
+}
 
-func (f Failure) Error() string { return string(f) }
+func (f Failure) Error() string { return f.Message }
 
 // A call is one that the policy makes by itself.
 type call struct {
@@ -60,7 +63,7 @@ func (r *read) run(ctx context.Context, server Caller, v variables) (any, error)
 	}
 	result, err := server(ctx, r.tool, args)
 	if failure, ok := errors.AsType[Failure](err); ok {
-		if absent, _ := r.absent.holds(v.with("read", map[string]any{"text": string(failure)})); absent {
+		if absent, _ := r.absent.holds(v.with("read", map[string]any{"text": failure.Message})); absent {
 			return nil, nil
 		}
 	}

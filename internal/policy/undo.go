@@ -146,13 +146,13 @@ func (plan *Plan) run(ctx context.Context, server Caller, force bool) error {
 	case changed:
 		return fmt.Errorf("%w: %w", engine.ErrFinal, err)
 	case err != nil:
-		return fmt.Errorf("could not compare first: %v", err) //nolint:errorlint // a read that times out leaves no doubt
+		return fmt.Errorf("could not compare first, so %w: %w", engine.ErrNoEffect, err)
 	}
 	for i, c := range plan.Calls {
 		_, err := server(ctx, c.Tool, c.Args)
-		switch _, failed := errors.AsType[Failure](err); {
+		switch failure, answered := errors.AsType[Failure](err); {
 		case err == nil:
-		case !failed:
+		case !answered || failure.Unsure:
 			return fmt.Errorf("%w: %s: %w", engine.ErrInDoubt, c.Tool, err)
 		case i == 0:
 			return fmt.Errorf("%s: %w", c.Tool, err)

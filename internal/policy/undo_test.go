@@ -78,7 +78,7 @@ func (s *tracker) call(_ context.Context, tool string, args []byte) ([]byte, err
 		s.title, s.writes = in.Title, s.writes+1
 		return []byte("{}"), err
 	} else if s.title == "" {
-		return nil, Failure("not found")
+		return nil, Failure{Message: "not found"}
 	}
 	return fmt.Appendf(nil, `{"structuredContent":{"title":%q}}`, s.title), nil
 }

@@ -88,16 +88,16 @@ func (c *Call) With(s *Secrets) *Call {
 // HasValues reports whether c has found the value of a secret.
 func (c *Call) HasValues() bool { return len(c.values) > 0 }
 
-// Input is Hide for the input of a call. If it hid anything, it also returns
-// the HMAC of the true input: a plain digest would give a PIN away.
-func (c *Call) Input(input []byte) (hidden []byte, names []string, mac string) {
-	hidden, names = c.Hide(input)
-	if names != nil {
-		h := hmac.New(sha256.New, c.secrets.key)
-		h.Write(input)
-		mac = hex.EncodeToString(h.Sum(nil))
+// MAC identifies an input in which a secret was found. A plain digest would give a PIN
+// away. Each purpose but "" has a key of its own.
+func (c *Call) MAC(purpose string, data []byte) string {
+	key := c.secrets.key
+	if purpose != "" {
+		key = []byte(c.MAC("", []byte(purpose)))
 	}
-	return hidden, names, mac
+	h := hmac.New(sha256.New, key)
+	h.Write(data)
+	return hex.EncodeToString(h.Sum(nil))
 }
 
 // Hide returns data, which may be JSON or any text, with Placeholder for each secret,

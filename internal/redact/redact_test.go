@@ -34,7 +34,7 @@ func TestOnlyTheSecretsChange(t *testing.T) {
 
 func TestASecretOfTheInputIsHiddenWhereItComesBack(t *testing.T) {
 	c := secrets(t, "k").ForCall()
-	c.Input([]byte(`{"api_key":"sk-\"live\""}`))
+	c.Hide([]byte(`{"api_key":"sk-\"live\""}`))
 	got, names := c.Hide([]byte(`{"echo":"Bearer sk-\"live\""}`))
 	if string(got) != `{"echo":"Bearer [redacted]"}` || !slices.Equal(names, []string{"api_key"}) {
 		t.Errorf("got %s, naming %q", got, names)
@@ -46,11 +46,10 @@ func TestASecretOfTheInputIsHiddenWhereItComesBack(t *testing.T) {
 
 func TestTheHMACDependsOnTheSecretAndTheKey(t *testing.T) {
 	mac := func(key, input string) string {
-		_, _, mac := secrets(t, key).ForCall().Input([]byte(input))
-		return mac
+		return secrets(t, key).ForCall().MAC("identity", []byte(input))
 	}
 	first := mac("k", `{"pin":1}`)
-	if first == "" || first != mac("k", `{"pin":1}`) || first == mac("k", `{"pin":2}`) || first == mac("l", `{"pin":1}`) || mac("k", `{"n":1}`) != "" {
+	if first == "" || first != mac("k", `{"pin":1}`) || first == mac("k", `{"pin":2}`) || first == mac("l", `{"pin":1}`) {
 		t.Error("the HMAC does not tell inputs and keys apart")
 	}
 }

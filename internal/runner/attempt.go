@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"runtime/debug"
 	"time"
 
 	"github.com/sagalog/sagalog/internal/backoff"
@@ -26,14 +27,17 @@ func (c *call) attempt(ctx context.Context, a engine.Answer, tries int) (again b
 		// A recorded result stands for the whole call, so a replay would miss a call within it.
 		inner = withoutSaga(inner)
 	}
-	step, failure := engine.Attempt(inner, a.IdempotencyKey, t.Timeout, c.Run)
+	o, failure := engine.Attempt(inner, a, t.Timeout, c.Run)
 	release()
-	o := engine.Outcome{Attempt: saga.Attempt{Call: a.Seq, Number: a.Attempt}, Outcome: saga.Outcome{Step: step}}
-	if step == saga.Done {
+	if failure == nil {
 		result, faithful := c.Result()
 		o.Result, o.DigestOnly = result, !faithful
 	} else {
-		o.Error, o.Retry = failure.Error(), a.Attempt < t.Attempts && t.RetryIf != nil && t.RetryIf(failure)
+		o.Retry, failure = c.retries(ctx, a, failure)
+		o.Error = failure.Error()
+	}
+	if failure != nil && c.replayable() {
+		o.Causes = encodeCauses(failure)
 	}
 
 	receipt, err := c.gate.Report(ctx, o)
@@ -43,6 +47,9 @@ func (c *call) attempt(ctx context.Context, a engine.Answer, tries int) (again b
 	case receipt.UndoAsked && receipt.Step == saga.Done:
 		return false, c.endedLate(ctx)
 	case ended:
+		if receipt.Counts && failure == nil && c.replayable() {
+			c.seeAsReplay(a, o.Result, receipt)
+		}
 		return !receipt.Counts, failure // asking again gives the outcome that counts
 	case receipt.Step == saga.Doubt && (!t.Idempotent || tries >= max(doubtTries, t.Attempts)):
 		return false, c.inDoubt(failure)
@@ -64,6 +71,18 @@ func (c *call) attempt(ctx context.Context, a engine.Answer, tries int) (again b
 		return false, c.suspend(err)
 	}
 	return false, failure
+}
+
+// retries reports whether a failure is tried again. If RetryIf panics it is not, and the
+// failure then says so.
+func (c *call) retries(ctx context.Context, a engine.Answer, failure error) (retry bool, err error) {
+	defer func() {
+		if v := recover(); v != nil {
+			retry, err = false, fmt.Errorf("%w (not tried again, as RetryIf panicked: %v)", failure, v)
+			c.runner.engine.Log.ErrorContext(ctx, "RetryIf panicked", "saga", c.gate.ID(), "tool", a.Tool, "stack", string(debug.Stack()))
+		}
+	}()
+	return a.Attempt < c.Tool.Attempts && c.Tool.RetryIf != nil && c.Tool.RetryIf(failure), failure
 }
 
 // endedLate deals with a call that succeeded after its undo was asked for. A

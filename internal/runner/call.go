@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/sagalog/sagalog/chain"
@@ -27,6 +26,8 @@ type Invocation struct {
 	Result func() (_ []byte, faithful bool)
 	// Replay takes a recorded result in place of Run's.
 	Replay func(result []byte) error
+	// Unrecorded names a field of Run's result that holds something and is not encoded, or returns "".
+	Unrecorded func() string
 }
 
 // A call is an Invocation on its way through an execution.
@@ -53,6 +54,13 @@ func Call(ctx context.Context, inv *Invocation) error {
 	defer x.inFlight.Done()
 
 	c := &call{Execution: x, Invocation: inv}
+	if inv.Key != "" {
+		release, err := x.takeKey(ctx, inv.Key)
+		if err != nil {
+			return c.stopped(ctx, err)
+		}
+		defer release()
+	}
 	c.question.Request = saga.Request{Key: inv.Key, Tool: t.Name, Input: inv.Input, Idempotent: t.Idempotent, Timeout: t.Timeout, Approval: inv.Approval}
 	if t.ReadOnly {
 		c.question.Effect = saga.ReadOnly
@@ -79,6 +87,7 @@ func Call(ctx context.Context, inv *Invocation) error {
 	if err := c.catchUp(ctx, recorded); err != nil {
 		return err
 	}
+	c.refuseIfUnreplayable()
 	return c.finish(ctx)
 }
 
@@ -90,6 +99,23 @@ func (x *Execution) enter(t *Tool) bool {
 		x.byName[t.Name] = t
 	}
 	return !x.returned
+}
+
+// takeKey waits for any other goroutine that is making the call with this key. The
+// caller then gets that one's outcome.
+func (x *Execution) takeKey(ctx context.Context, key string) (release func(), _ error) {
+	mine := make(chan struct{})
+	for {
+		other, taken := x.keys.LoadOrStore(key, mine)
+		if !taken {
+			return func() { x.keys.Delete(key); close(mine) }, nil
+		}
+		select {
+		case <-other.(chan struct{}):
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+	}
 }
 
 func (x *Execution) remember(seq int64, t *Tool) {
@@ -168,11 +194,18 @@ func (c *call) finish(ctx context.Context) error {
 
 // check returns false if ctx ended before the check had an answer.
 func (c *call) check(ctx context.Context) bool {
-	c.refusal = c.Check(withoutSaga(ctx))
-	if c.refusal != nil {
-		c.question.Refusal = cmp.Or(c.refusal.Error(), "the check gave no reason")
+	err := c.Check(withoutSaga(ctx))
+	if err != nil {
+		c.refuse(err)
 	}
-	return c.refusal == nil || ctx.Err() == nil
+	return err == nil || ctx.Err() == nil
+}
+
+func (c *call) refuse(why error) {
+	c.refusal, c.question.Refusal = why, cmp.Or(why.Error(), "the check gave no reason")
+	if c.replayable() {
+		c.question.Causes = encodeCauses(why)
+	}
 }
 
 // stopped turns what kept a call from being recorded into its error. Only what
@@ -187,7 +220,7 @@ func (c *call) stopped(ctx context.Context, err error) error {
 		return c.suspend(context.Cause(ctx))
 	case c.hasBody && (errors.Is(err, saga.ErrEnded) || errors.Is(err, saga.ErrKeyReused)):
 		return c.suspend(fmt.Errorf("%w: a new call of %q: %v", engine.ErrDiverged, c.Tool.Name, err)) //nolint:errorlint // it is no ErrEnded to the caller
-	case errors.Is(err, saga.ErrEnded), errors.Is(err, saga.ErrKeyReused), errors.Is(err, saga.ErrBadRequest), errors.Is(err, chain.ErrInvalid),
+	case errors.Is(err, saga.ErrEnded), errors.Is(err, saga.ErrKeyReused), errors.Is(err, chain.ErrInvalid),
 		ctx.Err() != nil && !errors.Is(err, commit.ErrUnconfirmed) && errors.Is(err, context.Cause(ctx)):
 		return fmt.Errorf("%q did not run: %w", c.Tool.Name, err)
 	}
@@ -200,55 +233,4 @@ func (c *call) inDoubt(cause error) error {
 		err = fmt.Errorf("%w: %w", err, cause)
 	}
 	return c.suspend(err)
-}
-
-// ended returns the recorded outcome of a call.
-func (c *call) ended(a engine.Answer) error {
-	gap := ""
-	switch {
-	case a.Step == saga.Rejected, a.Step == saga.Expired:
-		return rejection(a.Seq, a.Tool, a.Step, a.By, a.Reason)
-	case a.Step == saga.Refused:
-		return fmt.Errorf("%q was %w: %w", a.Tool, ErrRefused, cmp.Or[error](c.refusal, recordedError(a.Error)))
-	case a.Step == saga.Failed:
-		return recordedError(a.Error)
-	case c.Tool.NoResult:
-		return nil
-	case !a.HasResult && a.Resolved:
-		gap = "was not given when it was resolved; resolve it again, with its result"
-	case !a.HasResult:
-		gap = "was recorded only by its digest"
-	case a.RedactedInResult != nil:
-		gap = fmt.Sprintf("was recorded without the secret %q", a.RedactedInResult[0])
-	default:
-		if err := c.Replay(a.Result); err != nil {
-			gap = "does not fit the tool's type: " + err.Error()
-		}
-	}
-	if gap != "" {
-		return c.suspend(fmt.Errorf("call %d of %q cannot be replayed: its result %s", a.Seq, a.Tool, gap))
-	}
-	return nil
-}
-
-func rejection(seq int64, tool string, step saga.Step, by, reason string) error {
-	if step == saga.Expired {
-		return fmt.Errorf("call %d of %q was %w in time", seq, tool, ErrRejected)
-	}
-	err := fmt.Errorf("call %d of %q was %w: %q rejected it", seq, tool, ErrRejected, by)
-	if reason != "" {
-		err = fmt.Errorf("%w: %s", err, reason)
-	}
-	return err
-}
-
-// A recordedError is a tool's error, of which only the message is left. So that
-// a body takes the same branch again, it matches an error whose message is one
-// of its colon-separated parts.
-type recordedError string
-
-func (e recordedError) Error() string { return string(e) }
-
-func (e recordedError) Is(target error) bool {
-	return target != ErrSuspended && strings.Contains(": "+string(e)+": ", ": "+target.Error()+": ")
 }

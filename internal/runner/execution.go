@@ -28,12 +28,16 @@ type Execution struct {
 	outer   context.Context // the one that the body was started with
 	halted  chan struct{}   // closed once suspension is set
 
-	mu         sync.Mutex
-	suspension error // once set, a body makes no new call
-	returned   bool
-	inFlight   sync.WaitGroup
-	byCall     map[int64]*Tool // the tools that have been used here, for their undos
-	byName     map[string]*Tool
+	mu           sync.Mutex
+	suspension   error // once set, a body makes no new call
+	returned     bool
+	inFlight     sync.WaitGroup
+	byCall       map[int64]*Tool // the tools that have been used here, for their undos
+	byName       map[string]*Tool
+	unreplayable error // why a result that the body has seen could not be replayed
+
+	keys   sync.Map // for each key of a call under way, a channel that is closed at its end
+	result []byte   // of a workflow's body
 }
 
 type executionInContext struct{}
@@ -57,6 +61,11 @@ func (r *Runner) newExecution(g *engine.Gate, wait time.Duration) *Execution {
 // Context returns ctx with the saga in it.
 func (x *Execution) Context(ctx context.Context) context.Context {
 	return context.WithValue(ctx, executionInContext{}, x)
+}
+
+// SetResult gives the result that is recorded if the body of ctx completes its saga.
+func SetResult(ctx context.Context, result []byte) {
+	ctx.Value(executionInContext{}).(*Execution).result = result
 }
 
 // suspend returns the error for a reason to stop for now. A body cannot swallow it.
@@ -105,6 +114,10 @@ func (r *Runner) Run(ctx context.Context, id, workflow string, input []byte, o O
 
 // Start records a workflow for a worker to run.
 func (r *Runner) Start(ctx context.Context, id, workflow string, input []byte, o Options) error {
+	if o.Wait != 0 {
+		return fmt.Errorf("%w: Start cannot take WaitForApproval, since a worker resumes workflow %q when its call is approved; leave the option out",
+			saga.ErrBadRequest, workflow)
+	}
 	_, _, err := r.engine.Begin(ctx, id, saga.Start{Mode: saga.Workflow, Workflow: workflow, FailFast: o.FailFast}, input)
 	return err
 }
@@ -132,7 +145,7 @@ func (x *Execution) drive(ctx context.Context, body func(context.Context) error)
 	case failure != nil:
 		err = x.gate.Abort(context.WithoutCancel(ctx), "", failure.Error())
 	default:
-		err = x.gate.Commit(context.WithoutCancel(ctx))
+		err = x.gate.Commit(context.WithoutCancel(ctx), x.result)
 	}
 	if x.aborted() {
 		return x.finishUndo(ctx, failure)
@@ -177,7 +190,7 @@ func (r *Runner) BeginLoop(ctx context.Context, id string, o Options) (*Executio
 
 // Commit completes a loop. If it has been aborted, Commit finishes the undo.
 func (x *Execution) Commit(ctx context.Context) error {
-	switch err := x.gate.Commit(ctx); {
+	switch err := x.gate.Commit(ctx, nil); {
 	case x.aborted():
 		return x.finishUndo(ctx, nil)
 	case errors.Is(err, saga.ErrWaiting):
@@ -196,4 +209,15 @@ func (x *Execution) Abort(ctx context.Context, reason string) (saga.Report, erro
 		return saga.Report{}, err
 	}
 	return x.runUndos(ctx, true)
+}
+
+// Wait waits for a saga to end, wherever it runs, and returns the result of its body.
+func (r *Runner) Wait(ctx context.Context, id string) (engine.Recorded, error) {
+	s, err := r.engine.Review().AwaitEnd(ctx, id)
+	if err != nil {
+		return engine.Recorded{}, err
+	} else if s.Aborted {
+		return engine.Recorded{}, &Failure{abortCause(s.Cause), s.Report}
+	}
+	return s.Result(ctx)
 }

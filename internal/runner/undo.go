@@ -85,11 +85,11 @@ func abortCause(c saga.Cause) error {
 	case c.Step == saga.Rejected || c.Step == saga.Expired:
 		return rejection(c.Call, c.Tool, c.Step, c.By, c.Reason)
 	case c.Call != 0:
-		return fmt.Errorf("call %d of %q %s: %w", c.Call, c.Tool, c.Step, recordedError(c.Reason))
+		return fmt.Errorf("call %d of %q %s: %w", c.Call, c.Tool, c.Step, &recordedError{message: c.Reason})
 	case c.By != "":
 		return fmt.Errorf("%q asked for the undo: %s", c.By, reason)
 	}
-	return recordedError(reason)
+	return &recordedError{message: reason}
 }
 
 func (x *Execution) abortedError() error {

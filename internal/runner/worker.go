@@ -20,20 +20,22 @@ const (
 )
 
 // Plan is the engine.Planner of a Go program.
-func (r *Runner) Plan(due engine.Due) func(context.Context) error {
+func (r *Runner) Plan(due engine.Due) (func(context.Context) error, error) {
 	progress, next := due.Progress(), due.NextUndo("")
 	x, w := r.newExecution(due.Gate, 0), r.workflows.get(progress.Start.Workflow)
 	switch {
-	case due.Resume && w != nil:
-		return func(ctx context.Context) error { return x.resume(ctx, w) }
+	case due.Resume && w == nil:
+		return nil, fmt.Errorf("workflow %q %w", progress.Start.Workflow, engine.ErrUnregistered)
+	case due.Resume:
+		return func(ctx context.Context) error { return x.resume(ctx, w) }, nil
 	case !x.mode.Has(saga.HasGoTools), next.Seq == 0, next.Undo.Step == saga.Running:
-		return nil
+		return nil, nil
 	}
 	known := w != nil || slices.ContainsFunc(due.Calls, func(c saga.Call) bool { return r.tools.get(c.Tool) != nil })
 	idle := r.engine.Now().Sub(progress.Updated)
 	last := idle > graceUnknown || known && idle > graceKnown
 	if r.tools.get(next.Tool) == nil && w == nil && !last {
-		return nil
+		return nil, nil
 	}
 	return func(ctx context.Context) error {
 		if w != nil {
@@ -43,7 +45,7 @@ func (r *Runner) Plan(due engine.Due) func(context.Context) error {
 		}
 		_, err := x.runUndos(ctx, last)
 		return err
-	}
+	}, nil
 }
 
 func (x *Execution) bodyOf(ctx context.Context, w *Workflow) (func(context.Context) error, error) {

@@ -2,17 +2,12 @@ package saga
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/sagalog/sagalog/chain"
 )
-
-// ErrIllegal means that a saga holds an entry that this version would not have
-// written. Nobody can say what state it is in, so nothing more is done with it.
-var ErrIllegal = errors.New("the saga cannot be followed")
 
 // Apply takes the next entry. It does not check the chain, and it passes over
 // the entries of a saga that no journal runs. Once it has returned an error, it
@@ -62,7 +57,7 @@ func (s *State) apply(e *chain.Entry) error {
 		if s.Ended() {
 			return errors.New("the saga had ended")
 		}
-		s.Completed = true
+		s.Completed, s.CompletedAt = true, e.Seq
 		s.withdraw()
 		return nil
 	case PhaseAborted, PhaseUndoRequested:
@@ -86,7 +81,7 @@ func (s *State) apply(e *chain.Entry) error {
 	if !queued && c.undoPending() {
 		s.enqueue(c)
 	}
-	if step := c.Run.Step; step != was && !s.Ended() {
+	if step := c.Run.Step; step != was && !s.Ended() && p.Repeats == 0 {
 		if (step == Rejected || step == Expired) && s.Start.Mode.Has(RejectionAborts) || (step == Failed || step == Refused) && s.Start.FailFast {
 			s.wantUndo(0, false, Cause{c.Seq, c.Tool, step, p.By, cmp.Or(p.Reason, c.Run.Error)})
 		}
@@ -105,15 +100,6 @@ func (s *State) open(e *chain.Entry, p *Payload) (*Call, error) {
 	}
 	s.add(c)
 	return c, nil
-}
-
-// Digest returns what identifies an input, given its HMAC if it was redacted.
-func Digest(input []byte, hmac string) string {
-	if hmac != "" {
-		return hmac
-	}
-	sum := sha256.Sum256(input)
-	return string(sum[:])
 }
 
 // step moves c by one entry, if that entry can follow.
@@ -173,6 +159,7 @@ func (s *State) outcome(c *Call, step Step, e *chain.Entry, p *Payload) bool {
 	default:
 		return false
 	}
+	c.Unseen = a.Step == Done && (a.Resolved || p.Unseen)
 	if c.UndoAsked && a.Step == Done && c.Effect == Undoable && c.Undo.Step == "" {
 		c.Undo.Step = Ready // it ended after the undo was asked for
 	}

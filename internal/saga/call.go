@@ -1,6 +1,7 @@
 package saga
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -23,12 +24,6 @@ const (
 	Withdrawn Step = "withdrawn" // the saga ended before it ran
 )
 
-// An Identity is what makes two calls the same call.
-type Identity struct {
-	Server, Tool string
-	Digest       string // of the input: its HMAC if it was redacted, else its SHA-256
-}
-
 // A Call is what the entries say of one call. It holds no input and no result,
 // only the seqs at which they are.
 type Call struct {
@@ -48,6 +43,7 @@ type Call struct {
 	Force     bool // that request overrides conflicts
 	NoResult  bool // a person said that it happened, and may yet give its result
 	Repeated  bool // two attempts succeeded, of a tool that is not idempotent
+	Unseen    bool // it succeeded, and its caller did not hear of that
 
 	earlier *Call // the one before it under the same name in State.named
 }
@@ -72,8 +68,10 @@ type Attempts struct {
 	Error      string // the beginning of the last one
 	Resolved   bool   // a person gave the outcome
 
-	unanswered []int // attempts that have neither succeeded nor failed; never changed in place
-	cleared    int   // a person has answered for the attempts up to this one
+	unanswered []int   // attempts that have neither succeeded nor failed; never changed in place
+	cleared    int     // a person has answered for the attempts up to this one
+	firstDoubt int     // the first attempt that a person may have been asked about
+	earlier    []int64 // the Seq of each attempt before the last; never changed in place
 }
 
 // InDoubt reports whether nobody can say, at now, if the effect happened.
@@ -96,6 +94,12 @@ func (a *Attempts) unknown() bool {
 
 func (a *Attempts) begin(seq int64, at time.Time, p *Payload) {
 	a.Idempotent = p.Idempotent && (a.Idempotent || !a.unknown())
+	if a.unknown() {
+		a.firstDoubt = cmp.Or(a.firstDoubt, a.Count)
+	}
+	if a.Count > 0 {
+		a.earlier = append(slices.Clip(a.earlier), a.Seq)
+	}
 	a.Count++
 	a.Tries++
 	a.Step, a.Seq, a.Began, a.Deadline, a.Resolved = Running, seq, at, p.Deadline, false
@@ -109,6 +113,9 @@ func (a *Attempts) end(step Step, seq int64, at time.Time, p *Payload) {
 // report takes the outcome of an attempt, which may come late: after a newer
 // attempt has begun, or after a person has answered for it.
 func (a *Attempts) report(step Step, seq int64, at time.Time, p *Payload) {
+	if step == Doubt || at.After(a.Deadline) {
+		a.firstDoubt = cmp.Or(a.firstDoubt, p.Attempt)
+	}
 	if step != Doubt {
 		a.unanswered = slices.DeleteFunc(slices.Clone(a.unanswered), func(n int) bool { return n == p.Attempt })
 	}
@@ -130,7 +137,7 @@ func (a *Attempts) report(step Step, seq int64, at time.Time, p *Payload) {
 // resolve takes a person's word.
 func (a *Attempts) resolve(step Step, seq int64, at time.Time, p *Payload) {
 	a.end(step, seq, at, p)
-	a.cleared, a.Resolved = a.Count, true
+	a.cleared, a.Resolved, a.firstDoubt = a.Count, true, cmp.Or(a.firstDoubt, a.Count)
 }
 
 // Attempts returns the attempts of the call, or of its undo.
@@ -148,6 +155,17 @@ const UndoTries = 3
 func (c *Call) undoPending() bool {
 	u := &c.Undo
 	return u.Step == Ready || u.Step == Running || u.Step == Doubt && u.Idempotent && u.Tries < UndoTries
+}
+
+// Doubt returns the seq of the attempt, of the call or of its undo, whose step is Doubt, or 0.
+func (c *Call) Doubt() int64 {
+	switch {
+	case c.Run.Step == Doubt && c.Effect != ReadOnly:
+		return c.Run.Seq
+	case c.Undo.Step == Doubt:
+		return c.Undo.Seq
+	}
+	return 0
 }
 
 // Over reports whether the call has an answer that making it again would return.

@@ -1,6 +1,9 @@
 package saga
 
-import "slices"
+import (
+	"slices"
+	"strconv"
+)
 
 // A Mode says which way in drives a saga.
 type Mode string
@@ -45,6 +48,10 @@ var (
 	// doubt. An MCP client leaves when it likes, and cannot be told to stay.
 	CommitsUnfinished = Trait{Proxy}
 
+	// Followed means that once a named saga has ended, its calls go to one that follows it.
+	// The name stands in an MCP client's settings, which the client cannot change.
+	Followed = Trait{Proxy}
+
 	// WorkerUndoes means that a worker looks for the saga when an undo is asked for.
 	// Nothing can call an agent over HTTP, so it polls for its undos.
 	WorkerUndoes = Trait{Function, Workflow, Loop, Proxy}
@@ -53,3 +60,11 @@ var (
 	// is another tool, even if it has the same name.
 	HasGoTools = Trait{Function, Workflow, Loop}
 )
+
+// NthID returns the id of the nth saga under a name, counted from 1: work, work+2, work+3.
+func NthID(name string, n int) string {
+	if n == 1 {
+		return name
+	}
+	return name + "+" + strconv.Itoa(n)
+}

@@ -42,7 +42,7 @@ func (s *State) Needs() (needs []Need) {
 	if s.standing == 0 {
 		calls = s.activeCalls()
 	}
-	firstExpiry := s.firstExpiry()
+	firstExpiry := s.FirstExpiry()
 	for _, c := range calls {
 		need := Need{Call: c.Seq, Tool: c.Tool}
 		doubt := func(kind NeedKind, a *Attempts) {
@@ -73,8 +73,8 @@ func (s *State) Needs() (needs []Need) {
 	return needs
 }
 
-// firstExpiry returns when the first request or unused approval expires, or zero.
-func (s *State) firstExpiry() (first time.Time) {
+// FirstExpiry returns when the first request or unused approval expires, or zero.
+func (s *State) FirstExpiry() (first time.Time) {
 	for _, c := range s.active {
 		if (c.Run.Step == Waiting || c.Run.Step == Approved) && (first.IsZero() || c.Expires.Before(first)) {
 			first = c.Expires

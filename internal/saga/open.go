@@ -2,24 +2,12 @@ package saga
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
 	"unicode/utf8"
 
 	"github.com/sagalog/sagalog/chain"
-)
-
-// The errors of decisions. After each of them, nothing is recorded.
-var (
-	ErrEnded      = errors.New("the saga has ended")
-	ErrUnfinished = errors.New("the saga has calls that have not ended")
-	ErrWaiting    = errors.New("waiting for approval")
-	ErrKeyReused  = errors.New("the key belongs to a call with another tool or input")
-	ErrNoCall     = errors.New("no such call")
-	ErrDecided    = errors.New("already decided")
-	ErrBadRequest = errors.New("cannot be recorded")
 )
 
 // A Request asks to make a call.
@@ -32,6 +20,7 @@ type Request struct {
 	Tool, Server string
 	Input        []byte   // as it is to be recorded; it must not change afterwards
 	HMAC         string   // of the true input, if Input is redacted
+	BytesHMAC    string   // how the first release, which compared bytes, recorded that HMAC
 	Redacted     []string // the secrets that are hidden in Input or Before
 	Policy       string   // the digest of the policy that judged it
 
@@ -44,7 +33,10 @@ type Request struct {
 	Approval time.Duration // if not 0, it needs approval, and a person has this long
 	Refusal  string        // if set, it must not run, and this is why
 
-	Peek Peek
+	Causes []byte // JSON about the error behind Refusal, for a replay
+
+	Peek    Peek
+	Arrived int64 // the saga's last seq when the caller came to it
 }
 
 // A Peek is for a caller that has something to read or to check first. It gets the
@@ -108,35 +100,82 @@ func (s *State) Open(now time.Time, r *Request) (Verdict, int64, []chain.Entry, 
 		}
 		return verdict, s.Seq + 1, entries, err
 	}
+	if c.Run.Step == Done && r.Call == 0 && r.Key == "" && !s.Ended() {
+		// The entry shows that the agent has now been told, so its next such call is a new one.
+		e := entry(r.Tool, PhaseRefused, Payload{
+			Server: r.Server, HMAC: c.hmac(r), Redacted: r.Redacted, Repeats: c.Seq, Error: fmt.Sprintf("it repeats call %d, which has happened", c.Seq),
+		})
+		e.Input = r.Input
+		return WasDone, c.Seq, []chain.Entry{e}, nil
+	}
 	verdict, entries, err := s.goOn(now, r, c)
 	return verdict, c.Seq, entries, err
 }
 
+// Digests returns those under which a call with this input may be recorded.
+func (r *Request) Digests() []string {
+	if r.BytesHMAC != "" {
+		return []string{r.HMAC, r.BytesHMAC}
+	}
+	return []string{Digest(r.Input, r.HMAC)}
+}
+
 // match returns the recorded call that r means, or nil if it is a new one.
 func (s *State) match(now time.Time, r *Request) (*Call, error) {
-	if r.Call == 0 && r.Key == "" && s.Start.Mode.Has(Replays) {
-		return nil, nil
-	}
-	id := Identity{r.Server, r.Tool, Digest(r.Input, r.HMAC)}
-	if r.Call != 0 {
+	switch {
+	case r.Call != 0:
 		c := s.find(r.Call)
-		if c == nil || c.Digest != id.Digest {
+		if c == nil || !slices.Contains(r.Digests(), c.Digest) {
 			return nil, fmt.Errorf("%w: none with this input was opened at %d", ErrNoCall, r.Call)
 		}
 		return c, nil
-	}
-	n, _ := s.nameOf(r.Key, id)
-	switch c := s.named[n]; {
-	case c == nil:
-		return nil, nil
-	case r.Key != "" && c.Identity != id:
-		return nil, fmt.Errorf("%w: %q is call %d", ErrKeyReused, r.Key, c.Seq)
-	case r.Key != "", c.Run.Step == Waiting, c.Run.Step == Approved, c.Run.Step == Rejected:
+	case r.Key != "":
+		c := s.named[name{key: r.Key}]
+		if c != nil && (c.Server != r.Server || c.Tool != r.Tool || !slices.Contains(r.Digests(), c.Digest)) {
+			return nil, fmt.Errorf("%w: %q is call %d", ErrKeyReused, r.Key, c.Seq)
+		}
 		return c, nil
-	case s.Start.Mode.Has(Retries) && c.unsettled() && c.Run.InDoubt(now):
-		return c, nil // an agent that tries again must not charge twice
+	case s.Start.Mode.Has(Replays):
+		return nil, nil
+	}
+	for _, digest := range r.Digests() {
+		if c := s.repeated(now, r, Identity{r.Server, r.Tool, digest}); c != nil {
+			return c, nil
+		}
 	}
 	return nil, nil
+}
+
+// repeated returns the call that an agent's request without a key repeats, if any.
+// An agent that has not heard how a call ended tries again, and must not charge twice.
+func (s *State) repeated(now time.Time, r *Request, id Identity) *Call {
+	last := s.named[name{Identity: id}]
+	switch {
+	case last == nil, last.Run.Step == Waiting, last.Run.Step == Approved, last.Run.Step == Rejected:
+		return last
+	case r.Idempotent && !s.Start.Mode.Has(Retries):
+		return nil
+	}
+	var unknown *Call
+	for _, c := range s.active {
+		// One that is under way is a parallel call, unless it is from before the caller's time.
+		unheard := c.Run.InDoubt(now) || c.Run.Seq <= r.Arrived
+		if c.Identity == id && c.Key == "" && c.unsettled() && unheard && (unknown == nil || c.Seq < unknown.Seq) {
+			unknown = c
+		}
+	}
+	if unknown == nil && last.Unseen && !last.UndoAsked {
+		return last
+	}
+	return unknown
+}
+
+// hmac returns the HMAC under which c is known, given a request that repeats it.
+func (c *Call) hmac(r *Request) string {
+	if r.HMAC == "" {
+		return ""
+	}
+	return c.Digest
 }
 
 func (s *State) endedError() error {
@@ -158,8 +197,7 @@ func (s *State) openNew(now time.Time, r *Request) (Verdict, []chain.Entry, erro
 	case len(r.Key) > chain.MaxName || len(r.Server) > chain.MaxName || !utf8.ValidString(r.Key+" "+r.Server):
 		return "", nil, fmt.Errorf("%w: a key or a server's label is UTF-8 text of at most %d bytes", ErrBadRequest, chain.MaxName)
 	case r.Refusal != "":
-		p.Error = r.Refusal
-		verdict, e = WasRefused, entry(r.Tool, PhaseRefused, p)
+		verdict, e = WasRefused, refusal(r, r.Tool, p)
 	case r.Peek == PeekRequest, r.Peek == PeekRun && r.Approval == 0:
 		return Clear, nil, nil
 	case r.Approval != 0 && !utf8.Valid(r.Input):
@@ -174,11 +212,18 @@ func (s *State) openNew(now time.Time, r *Request) (Verdict, []chain.Entry, erro
 	return verdict, []chain.Entry{e}, nil
 }
 
+func refusal(r *Request, tool string, p Payload) chain.Entry {
+	p.Error = r.Refusal
+	e := entry(tool, PhaseRefused, p)
+	attachValue(&e, "causes", r.Causes)
+	return e
+}
+
 func intent(now time.Time, r *Request, tool string, p Payload) chain.Entry {
 	p.Effect, p.Note, p.Idempotent, p.Redacted = r.Effect, r.Note, r.Idempotent, r.Redacted
 	p.Deadline = later(now, cmp.Or(r.Timeout, DefaultTimeout))
 	e := entry(tool, PhaseIntent, p)
-	if r.Before != nil && (!isValue(r.Before) || !attach(&e, "before", r.Before)) {
+	if r.Before != nil && !attachValue(&e, "before", r.Before) {
 		p.Effect, p.Note = Permanent, "what was read before the call is too large to record"
 		e = entry(tool, PhaseIntent, p)
 	}
@@ -186,9 +231,6 @@ func intent(now time.Time, r *Request, tool string, p Payload) chain.Entry {
 }
 
 func (s *State) goOn(now time.Time, r *Request, c *Call) (Verdict, []chain.Entry, error) {
-	refuse := func(why string) (Verdict, []chain.Entry, error) {
-		return WasRefused, []chain.Entry{entry(c.Tool, PhaseRefused, Payload{Call: c.Seq, Error: why})}, nil
-	}
 	step := c.Run.Step
 	unapproved := r.Approval != 0 && c.Expires.IsZero()
 	switch {
@@ -200,108 +242,22 @@ func (s *State) goOn(now time.Time, r *Request, c *Call) (Verdict, []chain.Entry
 		return "", nil, fmt.Errorf("%w: call %d was undone, and its key cannot be used again", ErrKeyReused, c.Seq)
 	case c.overdueApproval(now):
 		return WasRefused, []chain.Entry{expiry(c)}, nil
-	case step == Running && !c.Run.InDoubt(now) && c.Effect != ReadOnly:
-		return Busy, nil, nil
+	case step == Running && !c.Run.InDoubt(now) && (c.Effect != ReadOnly || !c.Expires.IsZero()):
+		return Busy, nil, nil // a call that only reads may run beside itself, but not under one approval
 	case step == Running, step == Doubt:
 		again := c.Effect == ReadOnly && r.Effect == ReadOnly || c.Run.Idempotent && r.Idempotent && c.Run.Count < MaxAttempts
-		if !again || r.Refusal != "" || unapproved {
+		if !again || !s.Start.Mode.Has(Retries) || r.Refusal != "" || unapproved {
 			return InDoubt, nil, nil
 		}
 	case r.Refusal != "":
-		return refuse(r.Refusal)
+		return WasRefused, []chain.Entry{refusal(r, c.Tool, Payload{Call: c.Seq})}, nil
 	case step == Waiting:
 		return Wait, nil, nil
 	case unapproved:
-		return refuse("the call needs approval now, and was first made without")
+		return WasRefused, []chain.Entry{entry(c.Tool, PhaseRefused, Payload{Call: c.Seq, Error: "the call needs approval now, and was first made without"})}, nil
 	}
 	if r.Peek != NoPeek {
 		return Clear, nil, nil
 	}
 	return Go, []chain.Entry{intent(now, r, c.Tool, Payload{Call: c.Seq, Attempt: c.Run.Count + 1})}, nil
-}
-
-// An Outcome is how an attempt ended.
-type Outcome struct {
-	Step  Step // Done, Failed or Doubt
-	Error string
-	Retry bool // with Failed: another attempt is to follow
-
-	Result     []byte // any bytes, or nil for none
-	DigestOnly bool   // Result only stands for a value that cannot be encoded
-	After      []byte // JSON that the undo will need; left out if it does not fit
-	Redacted   []string
-}
-
-// End records the outcome of an attempt, however late it comes. It returns
-// ErrDecided if that attempt already has one.
-func (s *State) End(a Attempt, o *Outcome) ([]chain.Entry, error) {
-	c := s.find(a.Call)
-	if c == nil {
-		return nil, fmt.Errorf("%w: none was opened at %d", ErrNoCall, a.Call)
-	}
-	runs, phase := c.Attempts(a.Undo), outcomePhase(o.Step, a.Undo)
-	givesUp := runs.Step == Ready && !runs.Resolved && a.Number == runs.Count && o.Step == Failed && !o.Retry
-	switch {
-	case phase == "":
-		return nil, fmt.Errorf("%w: %q is no outcome", ErrBadRequest, o.Step)
-	case a.Number < 1 || a.Number > runs.Count:
-		return nil, fmt.Errorf("%w: attempt %d of call %d has not begun", ErrNoCall, a.Number, a.Call)
-	case !slices.Contains(runs.unanswered, a.Number) && !givesUp:
-		return nil, fmt.Errorf("%w: attempt %d of call %d has its outcome", ErrDecided, a.Number, a.Call)
-	case o.Step == Doubt && runs.Step == Doubt && a.Number == runs.Count:
-		return nil, nil
-	}
-	e := entry(c.Tool, phase, Payload{
-		Call: a.Call, Attempt: a.Number, Undo: a.Undo && o.Step == Doubt,
-		Error: o.Error, Retry: o.Retry && o.Step == Failed, Redacted: o.Redacted,
-	})
-	if o.Result != nil {
-		attachResult(&e, o.Result, o.DigestOnly)
-	}
-	if isValue(o.After) {
-		attach(&e, "after", o.After)
-	}
-	return []chain.Entry{e}, nil
-}
-
-// outcomePhase returns "" for a step that is no outcome.
-func outcomePhase(step Step, undo bool) string {
-	switch {
-	case step == Doubt:
-		return PhaseInDoubt
-	case step == Done && undo:
-		return PhaseUndone
-	case step == Done:
-		return PhaseExecuted
-	case step == Failed && undo:
-		return PhaseUndoFailed
-	case step == Failed:
-		return PhaseFailed
-	}
-	return ""
-}
-
-// Commit completes the saga. It records nothing if that has been done.
-func (s *State) Commit() ([]chain.Entry, error) {
-	switch {
-	case s.Aborted:
-		return nil, s.endedError()
-	case s.Completed:
-		return nil, nil
-	case !s.Start.Mode.Has(CommitsUnfinished) && s.waiting+s.running+s.doubts > 0:
-		for _, c := range s.activeCalls() {
-			if c.Run.Step == Waiting {
-				return nil, fmt.Errorf("%w: call %d of %q is %w", ErrUnfinished, c.Seq, c.Tool, ErrWaiting)
-			} else if c.unsettled() {
-				return nil, fmt.Errorf("%w: call %d of %q is %s", ErrUnfinished, c.Seq, c.Tool, c.Run.Step)
-			}
-		}
-	}
-	return []chain.Entry{entry("", PhaseCompleted, Payload{})}, nil
-}
-
-// Begin returns the first entry of a saga.
-func Begin(start Start, input []byte) chain.Entry {
-	start.Version = Version
-	return chain.Entry{ToolName: start.Workflow, Phase: PhaseStarted, Input: input, Payload: encode(start)}
 }

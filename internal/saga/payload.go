@@ -51,6 +51,7 @@ type Start struct {
 	Workflow string `json:"workflow,omitzero"`
 	Owner    string `json:"owner,omitzero"`    // who began it, where callers have names
 	FailFast bool   `json:"failFast,omitzero"` // any failed or refused call aborts it
+	Session  bool   `json:"session,omitzero"`  // it ends with the process that began it
 }
 
 // An Effect says what undoing a call takes.
@@ -83,6 +84,8 @@ type Payload struct {
 	Error   string `json:"error,omitzero"`
 	Retry   bool   `json:"retry,omitzero"`   // another attempt follows this failure
 	Expired bool   `json:"expired,omitzero"` // REJECTED by the clock
+	Unseen  bool   `json:"unseen,omitzero"`  // EXECUTED after its caller had stopped listening
+	Repeats int64  `json:"repeats,omitzero"` // REFUSED, and answered with the outcome of that call
 
 	By     string `json:"by,omitzero"`
 	Reason string `json:"reason,omitzero"`
@@ -98,6 +101,7 @@ type Values struct {
 	ResultDigest string         `json:"resultDigest"` // too large or not encodable: its SHA-256
 	Before       jsontext.Value `json:"before"`       // on INTENT: what was read before the call
 	After        jsontext.Value `json:"after"`        // on an outcome: what was read after it
+	Causes       jsontext.Value `json:"causes"`       // on FAILED and REFUSED: the Go errors within the error
 	Redacted     []string       `json:"redacted"`
 }
 
@@ -159,12 +163,16 @@ func attach(e *chain.Entry, name string, value []byte) bool {
 	if len(e.Payload)+len(name)+len(value)+4 > chain.MaxData-reserve {
 		return false
 	}
+	appendMember(e, name, value)
+	return true
+}
+
+func appendMember(e *chain.Entry, name string, value []byte) {
 	b := slices.Grow(e.Payload, len(name)+len(value)+4)[:len(e.Payload)-1]
 	if len(b) > 1 {
 		b = append(b, ',')
 	}
 	e.Payload = append(append(append(b, `"`+name+`":`...), value...), '}')
-	return true
 }
 
 // isValue reports whether b can be a member of a payload and come back the same.
@@ -177,8 +185,13 @@ func isValue(b []byte) bool {
 	return jsontext.Value(b).IsValid(text.AnyJSON) && (len(b) < deep || jsontext.Value("["+string(b)+"]").IsValid(text.AnyJSON))
 }
 
-func attachResult(e *chain.Entry, result []byte, digestOnly bool) {
-	kept := false
+// attachValue is attach for what may not be JSON, which it leaves out.
+func attachValue(e *chain.Entry, name string, value []byte) bool {
+	return isValue(value) && attach(e, name, value)
+}
+
+// attachResult returns false if it has recorded only the digest of the result.
+func attachResult(e *chain.Entry, result []byte, digestOnly bool) (kept bool) {
 	switch {
 	case digestOnly || len(result) > chain.MaxData:
 	case isValue(result):
@@ -190,6 +203,7 @@ func attachResult(e *chain.Entry, result []byte, digestOnly bool) {
 	}
 	if !kept {
 		sum := sha256.Sum256(result)
-		e.Payload = fmt.Appendf(e.Payload[:len(e.Payload)-1], `,"resultDigest":"%s"}`, hex.EncodeToString(sum[:]))
+		appendMember(e, "resultDigest", encode(hex.EncodeToString(sum[:])))
 	}
+	return kept
 }

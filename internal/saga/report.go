@@ -2,6 +2,9 @@ package saga
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
 	"slices"
 	"time"
 )
@@ -15,6 +18,8 @@ const (
 	WhyFailed  Why = "undo failed"     // asking again retries it
 	WhyNoUndo  Why = "no undo"         // and it is not declared read-only
 	WhyUnknown Why = "outcome unknown" // of the call or of its undo
+
+	WhyCallFailed Why = "failed" // only in Report.Failed
 )
 
 // A Leftover is a call whose effect stands, or may stand, after an undo.
@@ -31,11 +36,23 @@ type Report struct {
 	Status Status
 	Undone []Call     // newest first
 	Left   []Leftover // newest first
+	// Failed are the calls that could write, and are not undone because they failed.
+	// That they had no effect is only their tool's word.
+	Failed []Leftover
 }
 
 // Pending reports whether some undo has yet to run.
 func (r Report) Pending() bool {
 	return slices.ContainsFunc(r.Left, func(l Leftover) bool { return l.Why == WhyPending })
+}
+
+// PlanHash identifies what is left, and why. An undo can be bound to that of its preview.
+func (r Report) PlanHash() string {
+	sum := sha256.New()
+	for _, l := range r.Left {
+		fmt.Fprintln(sum, l.Seq, l.Why)
+	}
+	return hex.EncodeToString(sum.Sum(nil)[:8])
 }
 
 // Report covers each call that an undo was asked for.
@@ -50,6 +67,8 @@ func (s *State) Report(now time.Time) Report {
 			left(WhyUnknown, cmp.Or(c.Run.Error, "the call has no outcome"))
 		case !c.stands() && c.Undo.Step == Done:
 			r.Undone = append(r.Undone, *c)
+		case c.Run.Step != Done && c.Effect != ReadOnly && !c.Run.Resolved:
+			r.Failed = append(r.Failed, Leftover{c.Seq, c.Tool, WhyCallFailed, c.Run.Error, c.Server})
 		case !c.stands():
 		case c.Undo.InDoubt(now) && (!c.undoPending() || !c.Undo.Idempotent):
 			left(WhyUnknown, "of its undo: "+cmp.Or(c.Undo.Error, "it has no outcome"))

@@ -32,14 +32,15 @@ type summary struct {
 
 // A Progress says how far a saga has got, without its calls.
 type Progress struct {
-	Start     Start
-	Seq       int64 // of the last entry
-	Began     time.Time
-	Updated   time.Time
-	Completed bool
-	Aborted   bool
-	Cause     Cause // why it was aborted
-	UndoAsked bool  // for at least one call
+	Start       Start
+	Seq         int64 // of the last entry
+	Began       time.Time
+	Updated     time.Time
+	Completed   bool
+	CompletedAt int64 // the seq of that entry
+	Aborted     bool
+	Cause       Cause // why it was aborted
+	UndoAsked   bool  // for at least one call
 }
 
 // A Cause is what aborted a saga.

@@ -1,6 +1,7 @@
 package saga
 
 import (
+	"slices"
 	"time"
 
 	"github.com/sagalog/sagalog/internal/backoff"
@@ -112,8 +113,23 @@ func (s *State) Status(now time.Time) Status {
 	return StatusRunning
 }
 
-// Due returns when a worker should next look at the saga, or zero for never.
-func (s *State) Due() (due time.Time) {
+// AtRest reports whether the saga has ended, and only a person can change it further.
+func (s *State) AtRest(now time.Time) bool {
+	underWay := func(c *Call) bool { return c.Run.StepAt(now) == Running }
+	return s.Ended() && s.undos == 0 && !slices.ContainsFunc(s.activeCalls(), underWay)
+}
+
+// Due returns when a worker should next look at the saga, or zero for never. An open
+// session is always due, and only the lease of its process keeps workers from it.
+func (s *State) Due() time.Time {
+	if s.Start.Session && !s.Ended() {
+		return s.Began
+	}
+	return s.NextWork()
+}
+
+// NextWork returns when something is next to be run or to expire, or zero for never.
+func (s *State) NextWork() (due time.Time) {
 	resumes := s.Start.Mode.Has(Resumes) && !s.Ended()
 	if s.undos > 0 && s.Start.Mode.Has(WorkerUndoes) || resumes && (s.approved > 0 || s.waiting+s.doubts == 0) {
 		return s.Began

@@ -17,6 +17,7 @@ type UndoRequest struct {
 	To         int64
 	Force      bool // undo also what has been changed since
 	By, Reason string
+	PlanHash   string // if set, of the preview that the person saw
 }
 
 // RequestUndo records r, unless it would change nothing.

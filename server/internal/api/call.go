@@ -88,12 +88,13 @@ func asJSON(value []byte) jsontext.Value {
 }
 
 type outcomeRequest struct {
-	Attempt int            `json:"attempt"`
-	Outcome saga.Step      `json:"outcome"`
-	Result  jsontext.Value `json:"result"`
-	Error   string         `json:"error"`
-	Retry   bool           `json:"retry"`
-	Input   jsontext.Value `json:"input"` // not recorded: its secrets are hidden in the rest
+	Attempt  int            `json:"attempt"`
+	Outcome  saga.Step      `json:"outcome"`
+	Result   jsontext.Value `json:"result"`
+	Error    string         `json:"error"`
+	Retry    bool           `json:"retry"`
+	NoEffect bool           `json:"noEffect"`
+	Input    jsontext.Value `json:"input"` // not recorded: its secrets are hidden in the rest
 }
 
 func report(undo bool) sagaHandler {
@@ -109,7 +110,7 @@ func report(undo bool) sagaHandler {
 		}
 		receipt, err := g.Report(r.Context(), engine.Outcome{
 			Attempt: saga.Attempt{Call: seq, Number: body.Attempt, Undo: undo},
-			Outcome: saga.Outcome{Step: body.Outcome, Error: body.Error, Retry: body.Retry, Result: body.Result}, Input: body.Input,
+			Outcome: saga.Outcome{Step: body.Outcome, Error: body.Error, Retry: body.Retry, Result: body.Result}, Input: body.Input, NoEffect: body.NoEffect,
 		})
 		if err != nil {
 			return err

@@ -65,11 +65,13 @@ func (a *api) owned(handle sagaHandler) handler {
 
 // A progress says how far a saga, and its undo, have got.
 type progress struct {
-	SagaID string          `json:"sagaId"`
-	Status saga.Status     `json:"status"`
-	Undos  []callName      `json:"undos"` // still to be run, newest first
-	Undone []callName      `json:"undone"`
-	Left   []saga.Leftover `json:"left"` // what no pending undo will take back
+	SagaID   string          `json:"sagaId"`
+	Status   saga.Status     `json:"status"`
+	Undos    []callName      `json:"undos"` // still to be run, newest first
+	Undone   []callName      `json:"undone"`
+	Left     []saga.Leftover `json:"left"` // what no pending undo will take back
+	Failed   []saga.Leftover `json:"failed,omitempty"`
+	PlanHash string          `json:"planHash,omitempty"` // of a dry run
 }
 
 type callName struct {
@@ -78,7 +80,7 @@ type callName struct {
 }
 
 func progressOf(id string, report saga.Report) progress {
-	p := progress{id, report.Status, []callName{}, []callName{}, []saga.Leftover{}}
+	p := progress{id, report.Status, []callName{}, []callName{}, []saga.Leftover{}, report.Failed, ""}
 	for _, c := range report.Undone {
 		p.Undone = append(p.Undone, callName{c.Seq, c.Tool})
 	}
@@ -93,7 +95,7 @@ func progressOf(id string, report saga.Report) progress {
 }
 
 func commitSaga(w http.ResponseWriter, r *web.Request, g *engine.Gate) error {
-	if err := g.Commit(r.Context()); err != nil {
+	if err := g.Commit(r.Context(), nil); err != nil {
 		return err
 	}
 	return web.WriteJSON(w, http.StatusOK, progressOf(g.ID(), g.UndoReport()))
@@ -126,6 +128,7 @@ type callDetail struct {
 	Key      string    `json:"key,omitempty"`
 	Step     saga.Step `json:"step"`
 	UndoStep saga.Step `json:"undoStep,omitempty"`
+	Doubt    int64     `json:"doubtSeq,omitempty"`
 }
 
 func (a *api) show(w http.ResponseWriter, r *web.Request) error {
@@ -149,7 +152,7 @@ func (a *api) show(w http.ResponseWriter, r *web.Request) error {
 	}
 	d := sagaDetail{progressOf(id, s.Report), s.Seq, s.Began, s.Updated, s.Start.Owner, []callDetail{}}
 	for _, c := range s.Calls {
-		d.Calls = append(d.Calls, callDetail{callName{c.Seq, c.Tool}, c.Key, c.Run.Step, c.Undo.Step})
+		d.Calls = append(d.Calls, callDetail{callName{c.Seq, c.Tool}, c.Key, c.Run.Step, c.Undo.Step, c.Doubt()})
 	}
 	return web.WriteJSON(w, http.StatusOK, d)
 }

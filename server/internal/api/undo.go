@@ -51,10 +51,11 @@ func (a *api) undos(w http.ResponseWriter, r *web.Request) error {
 
 func (a *api) requestUndo(w http.ResponseWriter, r *web.Request) error {
 	body, err := readJSON[struct {
-		Reason string `json:"reason"`
-		To     int64  `json:"to"`
-		Force  bool   `json:"force"`
-		DryRun bool   `json:"dryRun"`
+		Reason   string `json:"reason"`
+		To       int64  `json:"to"`
+		Force    bool   `json:"force"`
+		DryRun   bool   `json:"dryRun"`
+		PlanHash string `json:"planHash"`
 	}](r)
 	if err != nil {
 		return err
@@ -64,9 +65,13 @@ func (a *api) requestUndo(w http.ResponseWriter, r *web.Request) error {
 		do, status = a.Review.PreviewUndo, http.StatusOK
 	}
 	id := r.PathValue("id")
-	s, err := do(r.Context(), id, saga.UndoRequest{To: body.To, Force: body.Force, By: r.Holder.Name, Reason: body.Reason})
+	s, err := do(r.Context(), id, saga.UndoRequest{To: body.To, Force: body.Force, By: r.Holder.Name, Reason: body.Reason, PlanHash: body.PlanHash})
 	if err != nil {
 		return err
 	}
-	return web.WriteJSON(w, status, progressOf(id, s.Report))
+	answer := progressOf(id, s.Report)
+	if body.DryRun {
+		answer.PlanHash = s.PlanHash()
+	}
+	return web.WriteJSON(w, status, answer)
 }

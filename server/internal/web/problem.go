@@ -61,6 +61,7 @@ var known = []struct {
 	{commit.ErrErased, http.StatusGone, "erased", ""},
 	{saga.ErrDecided, http.StatusConflict, "decided", ""},
 	{engine.ErrOtherInput, http.StatusConflict, "other-input", ""},
+	{engine.ErrPlanChanged, http.StatusConflict, "plan-changed", ""},
 	{saga.ErrEnded, http.StatusConflict, "ended", ""},
 	{saga.ErrUnfinished, http.StatusConflict, "unfinished", ""},
 	{saga.ErrIllegal, http.StatusConflict, "damaged", ""},
@@ -69,7 +70,6 @@ var known = []struct {
 	{commit.ErrManaged, http.StatusConflict, "managed", ""},
 	{anchor.ErrNotSealed, http.StatusConflict, "not-sealed", ""},
 	{saga.ErrKeyReused, http.StatusUnprocessableEntity, "key-reused", ""},
-	{saga.ErrBadRequest, http.StatusBadRequest, "invalid", ""},
 	{chain.ErrInvalid, http.StatusBadRequest, "invalid", ""},
 }
 

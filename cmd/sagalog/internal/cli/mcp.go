@@ -44,15 +44,17 @@ The exit code is the server's, or 2 if the proxy could not do its part.`,
 			} else if config.Policy, config.Label, err = server.load(cmd); err != nil {
 				return err
 			}
-			// A client that has gone must not end this process before the outcomes are recorded.
-			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+			// Neither a client that has gone nor its second signal may end this process before the outcomes are recorded.
+			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE, os.Interrupt, syscall.SIGTERM)
+			ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP)
+			defer stop()
 			return a.withEngine(cmd.Context(), readWrite, func(e *engine.Engine) error {
 				child, err := mcpwire.Start(args, mcp.Environment(os.Environ()), a.err.file)
 				if err != nil {
 					return err
 				}
 				config.Engine = e
-				code, err := mcp.Run(cmd.Context(), config, child, a.stdin, a.out.file)
+				code, err := mcp.Run(ctx, config, child, a.stdin, a.out.file)
 				if err == nil && code != 0 {
 					return exitCode(code)
 				}
@@ -63,7 +65,7 @@ The exit code is the server's, or 2 if the proxy could not do its part.`,
 	server.addFlags(cmd)
 	flags := cmd.Flags()
 	flags.SetInterspersed(false)
-	flags.StringVar(&config.Saga, "saga", "", "record in the saga with this `ID`, and leave it open (default a new one for this process)")
+	flags.StringVar(&config.Saga, "saga", "", "record in the saga with this `ID`, and leave it open; once it has ended, in ID+2 (default a new one for this process)")
 	flags.StringSliceVar(&server.policy.Approve, "approve", nil, "hold the tools that match this `GLOB` for approval; can be repeated")
 	flags.StringSliceVar(&server.policy.Deny, "deny", nil, "refuse the tools that match this `GLOB`; can be repeated")
 	flags.Var((*period)(&config.Wait), "wait", "hold a call this long for approval, then answer that it is pending")

@@ -71,6 +71,7 @@ Exit codes: 0 all is undone, 1 something is left behind, 3 not done yet.`,
 				} else if dryRun {
 					return u.printPlan(cmd.Context(), plan)
 				}
+				u.pointToFollower(cmd.Context(), plan)
 				return u.run(cmd.Context(), plan.Report)
 			})
 		},
@@ -79,10 +80,25 @@ Exit codes: 0 all is undone, 1 something is left behind, 3 not done yet.`,
 	flags := cmd.Flags()
 	flags.BoolVar(&dryRun, "dry-run", false, "show the plan, and do nothing")
 	flags.Int64Var(&u.request.To, "to", 0, "keep the calls that ran at or before this `SEQ`")
+	flags.StringVar(&u.request.PlanHash, "plan", "", "undo only if the plan still has this `HASH`, which --dry-run prints")
 	flags.BoolVar(&u.request.Force, "force", false, "undo also what has been changed since the call")
 	flags.StringVar(&u.request.Reason, "reason", "", "why, for the record")
 	flags.Var((*period)(&u.wait), "wait", "wait this long for a proxy or a worker to finish")
 	return cmd
+}
+
+// pointToFollower tells a person who names an ended saga where its client has gone on.
+func (u *undoJob) pointToFollower(ctx context.Context, s *engine.Summary) {
+	var last string
+	for n := 2; s.Start.Mode.Has(saga.Followed); n++ {
+		if _, err := u.engine.Review().Status(ctx, saga.NthID(u.id, n)); err != nil {
+			break
+		}
+		last = saga.NthID(u.id, n)
+	}
+	if last != "" {
+		u.warn(fmt.Sprintf("the client's later calls are in another saga; to undo the newest, run: %s", u.commandLine("undo", last)))
+	}
 }
 
 // pendingLabels returns the servers whose undos have yet to run; "" is a program's own tools.
@@ -116,7 +132,8 @@ func (u *undoJob) printPlan(ctx context.Context, plan *engine.Summary) error {
 			u.printDetail("by "+step.Tool, step.Args)
 		}
 	}
-	u.out.Printf("This was a dry run: nothing was recorded or undone.\n")
+	u.printFailed(plan.Report)
+	u.out.Printf("This was a dry run: nothing was recorded or undone. To undo only if this is still the plan, add --plan %s.\n", plan.PlanHash())
 	return nil
 }
 
@@ -205,6 +222,7 @@ func (u *undoJob) concludeUndo(ctx context.Context, r *engine.Summary) error {
 			u.printDetail("input", recorded.Input)
 		}
 	}
+	u.printFailed(r.Report)
 	switch {
 	case r.Pending():
 		return exitPending
@@ -215,6 +233,14 @@ func (u *undoJob) concludeUndo(ctx context.Context, r *engine.Summary) error {
 	}
 	u.out.Printf("Nothing is left to undo.\n")
 	return nil
+}
+
+// printFailed names the calls of which only their tool's word says that nothing stands.
+func (u *undoJob) printFailed(r saga.Report) {
+	for _, l := range r.Failed {
+		u.out.Printf("%5d  %s  %s: %s\n", l.Seq, u.out.paint(bold, text.Escape(l.ToolName)),
+			u.out.paint(yellow, "failed, and is taken on the tool's word to have had no effect"), text.Preview([]byte(l.Detail), 200))
+	}
 }
 
 func (u *undoJob) printLeftover(l saga.Leftover, pending string) {

@@ -7,12 +7,15 @@ import (
 	"fmt"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/sagalog/sagalog/cmd/sagalog/internal/mcp/mcpwire"
 	"github.com/sagalog/sagalog/internal/engine"
 	"github.com/sagalog/sagalog/internal/policy"
 	"github.com/sagalog/sagalog/internal/saga"
+	"github.com/sagalog/sagalog/internal/store/commit"
+	"github.com/sagalog/sagalog/internal/text"
 )
 
 // Clients give up after about a minute, and should hear the reason before that.
@@ -27,6 +30,9 @@ type call struct {
 	view    *view
 	attempt saga.Attempt
 	server  policy.Caller
+
+	readOnlyHint bool
+	cancelled    atomic.Bool // so the client does not read its answer
 
 	mu       sync.Mutex // for snapshot, once the call has been sent
 	snapshot *policy.Snapshot
@@ -148,6 +154,10 @@ func (a *admission) begin() (*call, error) {
 	r := a.request
 	c := &call{snapshot: a.Policy.Snapshot(r.tool, r.args), server: mcpwire.Client{Server: a.server, Version: r.version}.Call}
 	q := &engine.Question{Request: saga.Request{Tool: r.tool, Server: a.Label, Input: r.args, Peek: saga.PeekRun}}
+	a.mu.Lock()
+	hints := a.tools[r.tool]
+	a.mu.Unlock()
+	c.readOnlyHint, q.Idempotent = hints.ReadOnlyHint, hints.ReadOnlyHint || hints.IdempotentHint
 	if c.snapshot.Undoable {
 		q.Effect = saga.Undoable
 	}
@@ -209,9 +219,10 @@ func (a *admission) ask(c *call, q *engine.Question) (answer engine.Answer, err 
 			}
 		}
 		answer, err = c.view.Ask(ctx, q)
-		if !errors.Is(err, saga.ErrEnded) || q.Call != 0 || !a.sagas.retire(c.view, a.request.saga) {
+		if ended := errors.Is(err, saga.ErrEnded) || errors.Is(err, commit.ErrErased); !ended || q.Call != 0 {
 			return answer, err
 		}
+		a.sagas.retire(c.view, a.request.saga)
 	}
 }
 
@@ -230,8 +241,15 @@ func (a *admission) explain(c *call, answer engine.Answer) error {
 			answer.By, cmp.Or(answer.Reason, "no reason was given"))
 	case saga.Expired:
 		why = "did not run: its request for approval has expired. Make it again to ask anew"
+	case saga.Doubt:
+		why = fmt.Sprintf("did not run a second time: nobody knows whether an identical one had its effect (%s). Do not work round this or resolve it yourself. "+
+			"Ask the user to look, and then to run `%s` or `%s`. If it did not happen, make the call again",
+			cmp.Or(answer.Error, "it has no outcome"), a.Command("resolve", id, seq, "--happened"), a.Command("resolve", id, seq, "--did-not"))
+	case saga.Done:
+		why = fmt.Sprintf("did not run a second time: an identical one has had its effect, with the result %s. Make it again only if it is meant to happen twice",
+			cmp.Or(text.Preview(answer.Result, 4<<10), "unknown"))
 	default:
-		why = fmt.Sprintf("did not run a second time: an identical one has just used the approval, and is %s. Check its effect before you ask again", answer.Step)
+		why = fmt.Sprintf("did not run a second time: an identical one is %s. Check its effect before you ask again", answer.Step)
 	}
 	return notRun("This call of " + answer.Tool + " " + why)
 }

@@ -21,7 +21,7 @@ func outcomeOf(result mcpwire.Value, members mcpwire.Object, err error) *saga.Ou
 	}
 	if err == nil {
 		return &saga.Outcome{Step: saga.Done, Result: result}
-	} else if _, failed := errors.AsType[policy.Failure](err); failed {
+	} else if failure, answered := errors.AsType[policy.Failure](err); answered && !failure.Unsure {
 		return &saga.Outcome{Step: saga.Failed, Result: result, Error: err.Error()}
 	}
 	return &saga.Outcome{Step: saga.Doubt, Result: result, Error: err.Error()}
@@ -73,8 +73,11 @@ func (p *proxy) outcomeOfStatus(task string, status mcpwire.Object) (*call, *sag
 			return p.endTask(task, outcomeOf(result, result.Object(), nil))
 		}
 	case "failed":
-		problem := cmp.Or(status.Get("error").Object().Get("message").Text(), status.Get("statusMessage").Text(), "the task failed")
-		return p.endTask(task, &saga.Outcome{Step: saga.Failed, Error: problem})
+		if status.Get("error").Is("{") {
+			_, err := mcpwire.ResultOf(status)
+			return p.endTask(task, outcomeOf(nil, nil, err))
+		}
+		return p.endTask(task, &saga.Outcome{Step: saga.Failed, Error: cmp.Or(status.Get("statusMessage").Text(), "the task failed")})
 	case "cancelled":
 		return p.endTask(task, &saga.Outcome{Step: saga.Doubt, Error: "the task was cancelled"})
 	}
@@ -175,6 +178,10 @@ func (p *proxy) record(c *call, last *saga.Outcome) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	o := engine.Outcome{Attempt: c.attempt, Outcome: *last}
+	o.Unseen = c.cancelled.Load()
+	if c.readOnlyHint && o.Step != saga.Done {
+		o.Step, o.NoEffect = saga.Failed, true // which is the server's word, as any failure is
+	}
 	if last.Step == saga.Done && c.snapshot.Undoable {
 		ctx, cancel := context.WithTimeout(context.Background(), snapshotTimeout)
 		o.After = c.snapshot.After(ctx, c.server, last.Result)

@@ -58,6 +58,7 @@ type proxy struct {
 	open     map[*call]bool           // with an intent, and no outcome
 	asking   map[question][]*call     // that the server has answered with input_required
 	tasks    map[string]*call
+	tools    map[string]policy.Tool // as the server last listed them
 }
 
 // Run relays until the client or the server has gone, or ctx ends. It stops the
@@ -68,6 +69,7 @@ func Run(ctx context.Context, config Config, server *mcpwire.Server, in io.Reade
 		Config: config, server: server, client: mcpwire.NewWriter(out), sagas: newSagas(config),
 		stopping: make(chan struct{}), progress: make(chan struct{}, 1),
 		requests: map[mcpwire.ID]*exchange{}, open: map[*call]bool{}, asking: map[question][]*call{}, tasks: map[string]*call{},
+		tools: map[string]policy.Tool{},
 	}
 	p.closing, p.hangUp = context.WithCancel(ctx)
 	defer p.hangUp()
@@ -85,18 +87,39 @@ func Run(ctx context.Context, config Config, server *mcpwire.Server, in io.Reade
 	p.hangUp()
 	p.drain(ctx)
 	close(p.stopping)
+	stopped := make(chan struct{})
+	p.jobs.Go(func() { p.closeIfHurried(ctx, stopped) })
 	code = server.Stop(ctx.Done())
 	err := <-listening
+	close(stopped)
 
 	p.mu.Lock()
 	p.closed = true
 	p.mu.Unlock()
 	p.jobs.Wait()
-	p.giveUp()
-	if code == 0 && err == nil {
-		err = p.sagas.complete(context.WithoutCancel(ctx))
+	p.doubtAll("the server ended before the call did")
+	p.answerAll()
+	return code, cmp.Or(err, p.sagas.close())
+}
+
+// signalGrace is how long the server has to answer after a signal, before its calls are
+// put in doubt. Claude Code kills the proxy half a second after its first signal.
+const signalGrace = 100 * time.Millisecond
+
+// closeIfHurried brings the journal into order without waiting for the server, if ctx
+// ends before the server has stopped. An answer that comes later is still recorded.
+func (p *proxy) closeIfHurried(ctx context.Context, stopped <-chan struct{}) {
+	select {
+	case <-stopped:
+		return
+	case <-ctx.Done():
 	}
-	return code, err
+	select {
+	case <-stopped:
+	case <-time.After(signalGrace):
+		_ = p.sagas.close() // Run tries again, and reports it
+		p.doubtAll("the proxy was ended before the call was")
+	}
 }
 
 func (p *proxy) readClient(in io.Reader) {
@@ -178,15 +201,23 @@ func (p *proxy) drain(ctx context.Context) {
 	}
 }
 
-// giveUp leaves in doubt each call that the server has not finished.
-func (p *proxy) giveUp() {
+// doubtAll leaves in doubt each call that the server has not finished.
+func (p *proxy) doubtAll(why string) {
 	p.mu.Lock()
-	calls, unanswered := slices.Collect(maps.Keys(p.open)), slices.Collect(maps.Values(p.requests))
+	calls := slices.Collect(maps.Keys(p.open))
 	p.mu.Unlock()
 	slices.SortFunc(calls, func(a, b *call) int { return cmp.Compare(a.attempt.Call, b.attempt.Call) })
 	for _, c := range calls {
-		p.doubt(c, "the server ended before the call did")
+		c.cancelled.Store(true)
+		p.doubt(c, why)
 	}
+}
+
+// answerAll answers the calls that the server will not.
+func (p *proxy) answerAll() {
+	p.mu.Lock()
+	unanswered := slices.Collect(maps.Values(p.requests))
+	p.mu.Unlock()
 	for _, x := range unanswered {
 		if x.call != nil && x.ctx.Err() == nil {
 			p.answer(x, fmt.Sprintf("The server ended before it answered, so nobody knows whether %s had its effect. Check before you call it again.", x.request.tool))

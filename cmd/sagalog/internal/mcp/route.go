@@ -99,6 +99,7 @@ func (p *proxy) cancelled(rawID mcpwire.Value, readNext func()) {
 	c, release := x.call, x.release
 	p.mu.Unlock()
 	if c != nil {
+		c.cancelled.Store(true)
 		p.work(readNext, func() {
 			defer release()
 			p.doubt(c, "the client cancelled the call")
@@ -153,8 +154,12 @@ func (p *proxy) fromServer(m *mcpwire.Message, readNext func()) {
 		c, release, last = x.call, x.release, p.outcomeOfCall(x, m)
 	case x != nil && x.task != "":
 		c, last = p.outcomeOfTask(x.task, x.method, m.Object)
-	case x != nil && x.method == "tools/list" && !x.paged:
-		p.checkPatterns(m.Get("result").Object())
+	case x != nil && x.method == "tools/list":
+		p.learnTools(m.Get("result").Object(), x.paged)
+	case m.Method == "notifications/tools/list_changed":
+		p.mu.Lock()
+		clear(p.tools)
+		p.mu.Unlock()
 	case m.Method == "notifications/tasks" || m.Method == "notifications/tasks/status":
 		status := m.Get("params").Object()
 		c, last = p.outcomeOfStatus(status.Get("taskId").Text(), status)
@@ -172,13 +177,17 @@ func (p *proxy) fromServer(m *mcpwire.Message, readNext func()) {
 	})
 }
 
-func (p *proxy) checkPatterns(page mcpwire.Object) {
-	if page.Get("tools") == nil || page.Get("nextCursor").Is(`"`) {
-		return
-	}
+// learnTools keeps the server's annotations. Given its whole list, it also names the
+// patterns of the policy that match no tool.
+func (p *proxy) learnTools(page mcpwire.Object, paged bool) {
 	var names []string
+	p.mu.Lock()
 	for _, t := range mcpwire.ToolsOf(page) {
-		names = append(names, t.Name)
+		p.tools[t.Name], names = t, append(names, t.Name)
+	}
+	p.mu.Unlock()
+	if paged || page.Get("tools") == nil || page.Get("nextCursor").Is(`"`) {
+		return
 	}
 	for _, pattern := range p.Policy.Unmatched(names) {
 		p.Say(fmt.Sprintf("%q matches none of the server's tools, so it guards nothing", pattern))

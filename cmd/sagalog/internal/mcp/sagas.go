@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -28,74 +27,85 @@ const keptSagas = 1024
 
 type sagas struct {
 	Config
-	named *lru.Cache[string, *view]
+	byID    *lru.Cache[string, *view] // also those that have ended, whose undo may still have to be run
+	current *lru.Cache[string, *view] // by the name that calls ask for
 
-	mu  sync.Mutex
-	own *view // for the calls that name no saga
+	mu     sync.Mutex // is held while a saga is begun
+	own    *view      // for the calls that name no saga
+	closed bool
 }
 
 func newSagas(config Config) *sagas {
-	named, _ := lru.New[string, *view](keptSagas) // fails only for a size below 1
-	return &sagas{Config: config, named: named}
+	byID, _ := lru.New[string, *view](keptSagas) // these fail only for a size below 1
+	current, _ := lru.New[string, *view](keptSagas)
+	return &sagas{Config: config, byID: byID, current: current}
 }
 
-func newView(g *engine.Gate) *view { return &view{Gate: g, found: g.Progress().Seq} }
+// keep returns the view of a gate's saga, which it makes if there is none.
+func (s *sagas) keep(g *engine.Gate) *view {
+	v := &view{Gate: g, found: g.Progress().Seq}
+	earlier, _, _ := s.byID.PeekOrAdd(g.ID(), v)
+	return cmp.Or(earlier, v)
+}
 
-// attach takes up the configured saga, if it exists, so that it can be undone
-// before any new call. What is wrong with it, the first call will say.
+// attach takes up the configured saga and those that follow it, so that they can be
+// undone before any new call. If something is wrong with one, the first call says so.
 func (s *sagas) attach(ctx context.Context) {
-	if found, err := s.Engine.Gate(ctx, s.Saga); err == nil && found.Progress().Start.Mode == saga.Proxy {
-		s.named.Add(s.Saga, newView(found))
+	for n := 1; s.Saga != ""; n++ {
+		g, err := s.Engine.Gate(ctx, saga.NthID(s.Saga, n))
+		if err != nil || g.Progress().Start.Mode != saga.Proxy {
+			return
+		}
+		s.keep(g)
 	}
 }
 
 // get returns the saga of a call. It is begun only now, so that a session
 // without calls leaves nothing.
 func (s *sagas) get(ctx context.Context, asked string) (*view, error) {
-	if id := cmp.Or(s.Saga, asked); id != "" {
-		if v, ok := s.named.Get(id); ok {
-			return v, nil
-		}
-		v, err := s.begin(ctx, id)
-		if err != nil {
-			return nil, err
-		} else if first, raced, _ := s.named.PeekOrAdd(id, v); raced {
-			return first, nil
-		}
+	name := cmp.Or(s.Saga, asked)
+	if name == "" {
+		return s.getOwn(ctx)
+	} else if v, ok := s.current.Get(name); ok {
 		return v, nil
 	}
+	g, err := s.Engine.Continue(ctx, name, saga.Start{Mode: saga.Proxy})
+	if err != nil {
+		return nil, err
+	} else if g.ID() != name {
+		s.Say(fmt.Sprintf("saga %s has ended; recording in saga %s", name, g.ID()))
+	}
+	v := s.keep(g)
+	s.current.Add(name, v)
+	return v, nil
+}
+
+func (s *sagas) getOwn(ctx context.Context) (*view, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.own == nil {
+	if s.closed {
+		return nil, errGone
+	} else if s.own == nil {
 		// Ids in the order of time keep the journal's index compact.
-		v, err := s.begin(ctx, "mcp-"+time.Now().UTC().Format("20060102-150405-")+strings.ToLower(rand.Text()[:8]))
+		g, err := s.Engine.BeginSession(ctx, "mcp-"+time.Now().UTC().Format("20060102-150405-")+strings.ToLower(rand.Text()[:8]), saga.Proxy)
 		if err != nil {
 			return nil, err
 		}
-		s.own = v
-		s.Say("recording in saga " + v.ID())
+		s.own = s.keep(g)
+		s.Say("recording in saga " + g.ID())
 	}
 	return s.own, nil
 }
 
-func (s *sagas) begin(ctx context.Context, id string) (*view, error) {
-	begun, _, err := s.Engine.Begin(ctx, id, saga.Start{Mode: saga.Proxy}, nil)
-	if err != nil {
-		return nil, err
-	}
-	return newView(begun), nil
-}
-
-// retire lets a new saga follow v, which has ended, and reports whether one will.
-// An undo of the proxy's own saga does not end the client's session.
-func (s *sagas) retire(v *view, asked string) bool {
+// retire lets a new saga follow v, which has ended. An undo does not end the client's session.
+func (s *sagas) retire(v *view, asked string) {
+	s.current.Remove(cmp.Or(s.Saga, asked))
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.own == v {
 		s.own = nil
-		s.named.Add(v.ID(), v) // its undo may still have to be carried out
+		s.byID.Add(v.ID(), v)
 	}
-	return s.Saga == "" && asked == ""
 }
 
 // known returns nil for a saga that this proxy has no part in.
@@ -105,20 +115,21 @@ func (s *sagas) known(id string) *view {
 	if s.own != nil && s.own.ID() == id {
 		return s.own
 	}
-	v, _ := s.named.Peek(id)
+	v, _ := s.byID.Peek(id)
 	return v
 }
 
-// complete ends the proxy's own saga. Others may go on with one that has a name.
-func (s *sagas) complete(ctx context.Context) error {
+// close completes the proxy's own saga. Others may go on with one that has a name.
+func (s *sagas) close() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.closed = true
 	if s.own == nil {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, journalTimeout)
+	ctx, cancel := context.WithTimeout(context.Background(), journalTimeout)
 	defer cancel()
-	if err := s.own.Commit(ctx); err != nil && !errors.Is(err, saga.ErrEnded) {
+	if err := s.own.Close(ctx); err != nil {
 		return fmt.Errorf("complete saga %q: %w", s.own.ID(), err)
 	}
 	return nil

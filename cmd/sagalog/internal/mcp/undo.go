@@ -40,7 +40,7 @@ func runUndos(ctx context.Context, g *engine.Gate, p *policy.Policy, client mcpw
 // planUndo is the proxy's engine.Planner. A label does not tell two servers of
 // one kind apart, so it undoes only in its own sagas, and there only its own calls
 // and those from before its time.
-func (p *proxy) planUndo(due engine.Due) func(context.Context) error {
+func (p *proxy) planUndo(due engine.Due) (func(context.Context) error, error) {
 	v := p.sagas.known(due.ID())
 	p.mu.Lock()
 	ready, client := p.ready, mcpwire.Client{Server: p.server, Version: p.version}
@@ -50,7 +50,7 @@ func (p *proxy) planUndo(due engine.Due) func(context.Context) error {
 		return made || c.Run.Seq <= v.found && p.Policy.Undoes(c.Tool)
 	}
 	if next := due.NextUndo(p.Label); v == nil || !ready || next.Seq == 0 || !mine(next) {
-		return nil
+		return nil, nil
 	}
 	return func(ctx context.Context) error {
 		defer p.needServer()()
@@ -66,5 +66,5 @@ func (p *proxy) planUndo(due engine.Due) func(context.Context) error {
 			p.Say(fmt.Sprintf("the undo of saga %q stopped: %v", due.ID(), err))
 		}
 		return err
-	}
+	}, nil
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -92,6 +93,11 @@ func (c Client) request(ctx context.Context, method string, members ...string) (
 	return ResultOf(m.Object)
 }
 
+// refusalCodes are the errors with which a server turns a request down before it runs
+// a tool: the four of JSON-RPC for a bad request, and those of MCP for a header, a
+// capability, a version or a sign-in that is missing.
+var refusalCodes = []string{"-32700", "-32600", "-32601", "-32602", "-32020", "-32021", "-32022", "-32042"}
+
 // ResultOf returns the result of a response, or its error as a policy.Failure.
 func ResultOf(response Object) (Value, error) {
 	result, failure := response.Get("result"), response.Get("error")
@@ -100,7 +106,8 @@ func ResultOf(response Object) (Value, error) {
 		return nil, errors.New("the server answered with both a result and an error")
 	case failure.Is("{"):
 		members := failure.Object()
-		return nil, policy.Failure(fmt.Sprintf("%s (error %s)", members.Get("message").Text(), members.Get("code")))
+		code := string(members.Get("code"))
+		return nil, policy.Failure{Message: fmt.Sprintf("%s (error %s)", members.Get("message").Text(), code), Unsure: !slices.Contains(refusalCodes, code)}
 	case !result.Is("{"):
 		return nil, errors.New("the server answered with neither a result nor an error")
 	}
@@ -122,13 +129,13 @@ func ToolError(result Object) error {
 		}
 	}
 	if texts == nil {
-		return policy.Failure("the tool failed, and gave no text")
+		return policy.Failure{Message: "the tool failed, and gave no text"}
 	}
-	return policy.Failure(strings.Join(texts, "\n"))
+	return policy.Failure{Message: strings.Join(texts, "\n")}
 }
 
-// Call calls a tool, and returns its result. The error is a policy.Failure if the call
-// is known to have failed.
+// Call calls a tool, and returns its result. The error is a policy.Failure if the
+// server answered.
 func (c Client) Call(ctx context.Context, tool string, args []byte) ([]byte, error) {
 	result, err := c.request(ctx, "tools/call", `"name":`+string(Quote(tool)), `"arguments":`+string(args))
 	if err != nil {
@@ -141,7 +148,11 @@ func (c Client) Call(ctx context.Context, tool string, args []byte) ([]byte, err
 func ToolsOf(page Object) (tools []policy.Tool) {
 	for _, item := range page.Get("tools").Items() {
 		o := item.Object()
-		t := policy.Tool{Name: o.Get("name").Text(), Description: o.Get("description").Text(), ReadOnlyHint: o.Get("annotations").Object().Get("readOnlyHint").True()}
+		hints := o.Get("annotations").Object()
+		t := policy.Tool{
+			Name: o.Get("name").Text(), Description: o.Get("description").Text(),
+			ReadOnlyHint: hints.Get("readOnlyHint").True(), IdempotentHint: hints.Get("idempotentHint").True(),
+		}
 		for _, m := range o.Get("inputSchema").Object().Get("properties").Object() {
 			t.Arguments = append(t.Arguments, m.name)
 		}

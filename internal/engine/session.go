@@ -1,0 +1,83 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/sagalog/sagalog/chain"
+	"github.com/sagalog/sagalog/internal/saga"
+	"github.com/sagalog/sagalog/internal/store"
+	"github.com/sagalog/sagalog/internal/store/commit"
+)
+
+// Continue is Begin for a caller that cannot choose a new id. If the saga of that name
+// has ended or is erased, it goes on to the first one after it that is not.
+func (e *Engine) Continue(ctx context.Context, name string, start saga.Start) (*Gate, error) {
+	for n := 1; ; n++ {
+		g, _, err := e.Begin(ctx, saga.NthID(name, n), start, nil)
+		over := errors.Is(err, commit.ErrErased) || err == nil && g.Progress().Ended()
+		if !over || !start.Mode.Has(saga.Followed) {
+			return g, err
+		}
+	}
+}
+
+// BeginSession begins a saga that ends with this process, which must be running Work,
+// and calls Close at its end. Until then it keeps a lease on the saga. If the process
+// is killed, the lease lapses, and any other worker closes the saga.
+func (e *Engine) BeginSession(ctx context.Context, id string, mode saga.Mode) (*Gate, error) {
+	release := e.Hold(ctx, id)
+	g, _, err := e.Begin(ctx, id, saga.Start{Mode: mode, Session: true}, nil)
+	if err != nil {
+		release()
+		return nil, err
+	}
+	e.leases.sessions.Store(id, session{g.view, release})
+	return g, nil
+}
+
+type session struct {
+	*view
+	release func()
+}
+
+// Close completes a session, and leaves in doubt the calls that are under way.
+func (g *Gate) Close(ctx context.Context) error {
+	defer g.engine.endSession(g.id)
+	return g.close(ctx, "")
+}
+
+func (v *view) close(ctx context.Context, reason string) error {
+	return v.do(ctx, func(st *saga.State, _ time.Time) ([]chain.Entry, error) { return st.Close(reason), nil })
+}
+
+func (e *Engine) endSession(id string) {
+	if s, ok := e.leases.sessions.LoadAndDelete(id); ok {
+		s.(session).release()
+	}
+}
+
+func (e *Engine) inSession(id string) bool {
+	_, ok := e.leases.sessions.Load(id)
+	return ok
+}
+
+// dueSessions stands in for the index, which leaves out the sagas that have a lease.
+func (e *Engine) dueSessions(ctx context.Context) (due []store.Mark) {
+	for _, value := range e.leases.sessions.Range {
+		s := value.(session)
+		_ = s.refresh(ctx) // the next poll tries again, and the next call reports it
+		p := look(s.view, func(st *saga.State) saga.Progress { return st.Progress })
+		if p.Ended() {
+			e.endSession(s.id)
+		} else if at := look(s.view, (*saga.State).NextWork); isDue(at, p.Began, e.Now()) {
+			due = append(due, store.Mark{SagaID: s.id, Seq: p.Seq})
+		}
+	}
+	return due
+}
+
+// isDue takes the time at which a saga began for "at once", since the clock of the
+// process that began it may be ahead of ours.
+func isDue(at, began, now time.Time) bool { return !at.IsZero() && (at.Equal(began) || !at.After(now)) }

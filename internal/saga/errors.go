@@ -1,0 +1,31 @@
+package saga
+
+import (
+	"errors"
+
+	"github.com/sagalog/sagalog/chain"
+)
+
+// The errors of decisions. After each of them, nothing is recorded.
+var (
+	ErrEnded            = errors.New("the saga has ended")
+	ErrUnfinished       = errors.New("the saga has calls that have not ended")
+	ErrWaiting          = errors.New("waiting for approval")
+	ErrKeyReused        = errors.New("the key belongs to a call with another tool or input")
+	ErrNoCall           = errors.New("no such call")
+	ErrDecided          = errors.New("already decided")
+	ErrBadRequest error = narrowed{"cannot be recorded", chain.ErrInvalid}
+)
+
+// ErrIllegal means that a saga holds an entry that this version would not have
+// written. Nobody can say what state it is in, so nothing more is done with it.
+var ErrIllegal error = narrowed{"the saga cannot be followed", chain.ErrDamaged}
+
+// A narrowed error is one case of a wider one, with a message of its own.
+type narrowed struct {
+	message string
+	wider   error
+}
+
+func (n narrowed) Error() string { return n.message }
+func (n narrowed) Unwrap() error { return n.wider }
