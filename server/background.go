@@ -36,8 +36,8 @@ func (s *Server) Run(ctx context.Context) {
 func (s *Server) watch(ctx context.Context, wg *sync.WaitGroup) {
 	b := s.backend
 	wg.Go(func() { b.Integrity.Run(ctx, s.config.Key, s.config.SealEvery) })
-	// It has no tools, and records only that a request has expired.
-	wg.Go(func() { _ = b.Engine.Work(ctx, nil) }) // fails only once the engine is closed
+	// This worker has no tools, so it only records that requests for approval have expired.
+	wg.Go(func() { _ = b.Engine.Work(ctx, nil) }) // Work fails only once the engine is closed
 	wg.Go(func() { s.repeat(ctx, "the survey of open sagas", surveyEvery, b.Survey.Take) })
 	wg.Go(func() {
 		s.repeat(ctx, "forgetting old idempotency keys", time.Hour, func(ctx context.Context) error {
@@ -55,7 +55,7 @@ func (s *Server) watch(ctx context.Context, wg *sync.WaitGroup) {
 }
 
 // repeat runs a job with a pause between the runs, which grows to keep a slow job
-// to a tenth of the time. It logs a failure that lasts only once a minute.
+// to a tenth of the time. It logs at most one failure a minute.
 func (s *Server) repeat(ctx context.Context, what string, pause time.Duration, job func(context.Context) error) {
 	var logged time.Time
 	for {

@@ -61,7 +61,8 @@ func (c *cluster) runAll(worker int) {
 		for verdict := ""; verdict != "done" && !c.t.Failed(); {
 			answer := c.send("POST "+path+"/calls", `{"toolName":"charge","key":"k"}`)
 			outcome := `"failed","retry":true` // for an attempt whose go was lost
-			if verdict = answer.at("verdict"); verdict == "go" {
+			verdict = answer.at("verdict")
+			if verdict == "go" {
 				if _, twice := c.effects.LoadOrStore(path, true); twice {
 					c.t.Errorf("%s ran twice", path)
 				}
@@ -113,7 +114,8 @@ func TestThreeServersLoseAndDoubleNothingWhenOneDiesAndTheDatabaseCrashes(t *tes
 
 	for i, p := range processes[1:] {
 		c.servers[i+1].await("/v1/verification", `"verdict":"verified"`)
-		if p.terminate(); strings.Contains(p.output(), "tampered") {
+		p.terminate()
+		if strings.Contains(p.output(), "tampered") {
 			t.Error("a false alarm")
 		}
 	}
@@ -123,7 +125,8 @@ func TestThreeServersLoseAndDoubleNothingWhenOneDiesAndTheDatabaseCrashes(t *tes
 	}
 	stored := j.Query(t, `SELECT tool_name || ' ' || hash FROM sagalog_entries WHERE phase = 'NOTE'`)
 	slices.Sort(acknowledged)
-	if slices.Sort(stored); !slices.Equal(stored, acknowledged) {
+	slices.Sort(stored)
+	if !slices.Equal(stored, acknowledged) {
 		t.Errorf("%d entries were acknowledged, and %d others are stored", len(acknowledged), len(stored))
 	}
 	for _, phase := range []string{"STARTED", "EXECUTED", "COMPLETED"} {

@@ -11,12 +11,14 @@ import (
 )
 
 const (
-	requestTime = 3 * time.Minute // with its body, unless its route is Slow
-	stallTime   = time.Minute     // for a client to take the next part of an answer
+	// requestTimeout limits a request, with its body, unless its route is Slow.
+	requestTimeout = 3 * time.Minute
+	// writeTimeout is how long a client may take to read the next part of an answer.
+	writeTimeout = time.Minute
 )
 
-// Recorded text is escaped wherever it is shown. These make a mistake there harmless.
-var safeHeaders = map[string]string{
+// Recorded text is escaped wherever it is shown. These headers make a mistake there harmless.
+var securityHeaders = map[string]string{
 	"Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 		"form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
 	"X-Content-Type-Options":       "nosniff",
@@ -29,11 +31,11 @@ func (s *Server) ServeHTTP(rw http.ResponseWriter, hr *http.Request) {
 	s.requests.Add(1)
 	defer s.requests.Add(-1)
 	began, w := time.Now(), &response{ResponseWriter: rw}
-	for name, value := range safeHeaders {
+	for name, value := range securityHeaders {
 		w.Header().Set(name, value)
 	}
 	r := &web.Request{Request: hr}
-	route, err := s.find(w, r)
+	route, err := s.findRoute(w, r)
 	defer func() { s.metrics.observe(route, cmp.Or(w.status, http.StatusOK), time.Since(began)) }()
 	fail := web.WriteProblem
 	if foreign := s.checkSite(hr); foreign != nil {
@@ -65,8 +67,8 @@ func (s *Server) ServeHTTP(rw http.ResponseWriter, hr *http.Request) {
 	fail(w, r, p)
 }
 
-// find returns the request's route, or a zero one with an error.
-func (s *Server) find(w http.ResponseWriter, r *web.Request) (*web.Route, error) {
+// findRoute returns the request's route, or a zero route with an error.
+func (s *Server) findRoute(w http.ResponseWriter, r *web.Request) (*web.Route, error) {
 	// EscapedPath alone would turn %2F into a slash if another character is not escaped.
 	path, allowed := cmp.Or(r.URL.RawPath, r.URL.EscapedPath()), []string{}
 	for i := range s.routes {
@@ -90,7 +92,8 @@ func (s *Server) find(w http.ResponseWriter, r *web.Request) (*web.Route, error)
 
 func (s *Server) handle(w *response, r *web.Request, route *web.Route) (err error) {
 	if !route.Open {
-		if r.Holder, err = s.admit(r.Request, route); err != nil {
+		r.Holder, err = s.admit(r.Request, route)
+		if err != nil {
 			return err
 		}
 	}
@@ -104,7 +107,7 @@ func (s *Server) handle(w *response, r *web.Request, route *web.Route) (err erro
 	ctx := r.Context()
 	if !route.Slow {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, requestTime)
+		ctx, cancel = context.WithTimeout(ctx, requestTimeout)
 		defer cancel()
 	}
 	r.Request = r.WithContext(ctx)
@@ -112,7 +115,7 @@ func (s *Server) handle(w *response, r *web.Request, route *web.Route) (err erro
 	return route.Handle(w, r)
 }
 
-// A response knows its status, and gives up on a client that has stopped reading.
+// A response remembers its status, and gives up on a client that has stopped reading.
 type response struct {
 	http.ResponseWriter
 	status int
@@ -120,7 +123,7 @@ type response struct {
 
 func (w *response) WriteHeader(status int) {
 	w.status = status
-	w.extend()
+	w.extendDeadline()
 	w.ResponseWriter.WriteHeader(status)
 }
 
@@ -128,13 +131,13 @@ func (w *response) Write(b []byte) (n int, err error) {
 	w.status = cmp.Or(w.status, http.StatusOK)
 	for err == nil && n < len(b) {
 		var written int
-		w.extend()
+		w.extendDeadline()
 		written, err = w.ResponseWriter.Write(b[n:min(n+1<<20, len(b))])
 		n += written
 	}
 	return n, err
 }
 
-func (w *response) extend() {
-	_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(stallTime)) // the next write says so
+func (w *response) extendDeadline() {
+	_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(writeTimeout)) // a broken connection fails the next write
 }

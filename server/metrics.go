@@ -54,13 +54,13 @@ func (m *metrics) observe(route *web.Route, status int, took time.Duration) {
 	m.durations.WithLabelValues(name).Observe(took.Seconds())
 }
 
-// Describe names nothing, as the metrics of anchors and notices are there only when those are.
+// Describe declares no metric, since those of anchors and notices exist only on a server that has them.
 func (*metrics) Describe(chan<- *prometheus.Desc) {}
 
-type sink chan<- prometheus.Metric
+type metricWriter chan<- prometheus.Metric
 
-// put takes no label, or one as a name and a value.
-func (out sink) put(name, help string, value float64, label ...string) {
+// put writes one sample. Its label, if it has one, is given as a name and a value.
+func (out metricWriter) put(name, help string, value float64, label ...string) {
 	kind, half := prometheus.GaugeValue, len(label)/2
 	if strings.HasSuffix(name, "_total") {
 		kind = prometheus.CounterValue
@@ -68,9 +68,9 @@ func (out sink) put(name, help string, value float64, label ...string) {
 	out <- prometheus.MustNewConstMetric(prometheus.NewDesc("sagalog_"+name, help, label[:half], nil), kind, value, label[half:]...)
 }
 
-func unix(t time.Time) float64 { return max(0, float64(t.UnixMilli())/1e3) }
+func unixSeconds(t time.Time) float64 { return max(0, float64(t.UnixMilli())/1e3) }
 
-func flag(is bool) float64 {
+func oneIf(is bool) float64 {
 	if is {
 		return 1
 	}
@@ -82,13 +82,13 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 	collectIntegrity(out, m.backend.Integrity.View())
 	if n := m.notifier; n != nil {
 		const help = "Messages to the webhook."
-		sink(out).put("notices_total", help, float64(n.Sent.Load()), "result", "sent")
-		sink(out).put("notices_total", help, float64(n.Failed.Load()), "result", "failed")
+		metricWriter(out).put("notices_total", help, float64(n.Sent.Load()), "result", "sent")
+		metricWriter(out).put("notices_total", help, float64(n.Failed.Load()), "result", "failed")
 	}
 }
 
-func collectSurvey(out sink, t *engine.Tally) {
-	out.put("survey_timestamp_seconds", "When the unsettled sagas were last counted, or 0.", unix(t.Taken))
+func collectSurvey(out metricWriter, t *engine.Tally) {
+	out.put("survey_timestamp_seconds", "When the unsettled sagas were last counted, or 0.", unixSeconds(t.Taken))
 	for _, stage := range engine.Stages {
 		out.put("unsettled_sagas", "Sagas that are neither completed nor undone.", float64(t.Stages[stage]), "stage", string(stage))
 	}
@@ -104,21 +104,21 @@ func collectSurvey(out sink, t *engine.Tally) {
 	}
 }
 
-func collectIntegrity(out sink, v watch.View) {
+func collectIntegrity(out metricWriter, v watch.View) {
 	for _, verdict := range watch.Verdicts {
-		out.put("integrity", "1 for the present verdict on the journal.", flag(v.Verdict == verdict), "verdict", string(verdict))
+		out.put("integrity", "1 for the present verdict on the journal.", oneIf(v.Verdict == verdict), "verdict", string(verdict))
 	}
 	out.put("findings", "Evidence of tampering that stands.", float64(len(v.Findings)))
 	if c := v.Check; c != nil {
-		out.put("check_timestamp_seconds", "When the last check ended.", unix(c.Finished))
+		out.put("check_timestamp_seconds", "When the last check ended.", unixSeconds(c.Finished))
 		out.put("check_duration_seconds", "How long the last check took.", c.Finished.Sub(c.Started).Seconds())
 		out.put("checked_entries", "Entries that the last check read.", float64(c.EntryCount))
 	}
 	if v.HasAnchors {
-		out.put("anchoring_held_up", "1 while sealing fails, or an anchor is away or empty.", flag(v.HeldUp()))
+		out.put("anchoring_held_up", "1 while sealing fails, or an anchor is away or empty.", oneIf(v.HeldUp()))
 	}
 	if s := v.Status; s != nil {
-		out.put("seal_timestamp_seconds", "When the newest checkpoint in any anchor was sealed, or 0.", unix(s.LastSeal))
+		out.put("seal_timestamp_seconds", "When the newest checkpoint in any anchor was sealed, or 0.", unixSeconds(s.LastSeal))
 		out.put("anchor_lag_seconds", "How long the oldest entry that is in no anchor has waited.", s.Lag.Seconds())
 		out.put("unsealed_entries", "Entries that the sealer has yet to look at.", float64(s.UnsealedCount))
 	}

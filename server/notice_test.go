@@ -25,7 +25,8 @@ func (c *channel) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	var message struct{ Text string }
-	if c.posts++; c.posts == 1 {
+	c.posts++
+	if c.posts == 1 {
 		w.Header().Set("Retry-After", "1")
 		http.Error(w, "rate_limited", http.StatusTooManyRequests)
 	} else if json.NewDecoder(r.Body).Decode(&message) != nil || message.Text == "" || r.Header.Get("Content-Type") != "application/json" {

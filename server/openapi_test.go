@@ -133,7 +133,8 @@ func TestTheOpenAPIFileNamesExactlyTheRoutesAndTheirRoles(t *testing.T) {
 		}
 	}
 	slices.Sort(served)
-	if slices.Sort(described); !slices.Equal(served, described) {
+	slices.Sort(described)
+	if !slices.Equal(served, described) {
 		t.Errorf("served:\n%s\ndescribed:\n%s", strings.Join(served, "\n"), strings.Join(described, "\n"))
 	}
 }
@@ -202,7 +203,8 @@ func tour(r *rig, j *anchortest.Journal, id string) {
 		r.t.Errorf("the exports and proofs of %q differ:\n%s", id, proof)
 	}
 	report, err := j.Verifier().VerifyProof(r.t.Context(), strings.NewReader(proof), id)
-	if testenv.Must(r.t, err); !report.Valid {
+	testenv.Must(r.t, err)
+	if !report.Valid {
 		r.t.Errorf("the proof of %q: %+v", id, report)
 	}
 	r.do(auditor, "POST /v1/verification", "").want(200, "verdict", "verified")

@@ -72,12 +72,16 @@ func New(j *sagalog.Journal, c Config) (*Server, error) {
 	s := &Server{config: c, backend: b}
 	if c.TokensFile == "" {
 		s.tokens, s.local = token.NewLocal(token.SystemUser())
-	} else if s.tokens, err = token.Open(c.TokensFile); err != nil {
-		return nil, fmt.Errorf("%w; `sagalog token NAME --role ROLE --tokens FILE` writes one", err)
+	} else {
+		s.tokens, err = token.Open(c.TokensFile)
+		if err != nil {
+			return nil, fmt.Errorf("%w; `sagalog token NAME --role ROLE --tokens FILE` writes one", err)
+		}
 	}
 	if c.Webhook != "" {
 		s.notifier = &watch.Notifier{Engine: e, Link: s.link}
-		if s.notifier.Webhook, err = watch.NewWebhook(c.Webhook); err != nil {
+		s.notifier.Webhook, err = watch.NewWebhook(c.Webhook)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -111,7 +115,7 @@ func (s *Server) link(sagaID string) string {
 	return s.config.URL.Scheme + "://" + s.config.URL.Host + console.Path(sagaID)
 }
 
-// health asks the database the least that shows it to be there.
+// health makes the cheapest query that shows whether the database answers.
 func (s *Server) health(w http.ResponseWriter, r *web.Request) error {
 	ctx, cancel := context.WithTimeout(r.Context(), 5*time.Second)
 	defer cancel()

@@ -82,7 +82,8 @@ func BenchmarkLists(b *testing.B) {
 						for b.Loop() {
 							w, r := httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, "http://localhost"+page[1], nil)
 							r.Header.Set("Authorization", "Bearer "+s.LocalToken())
-							if s.ServeHTTP(w, r); !strings.Contains(w.Body.String(), page[2]) {
+							s.ServeHTTP(w, r)
+							if !strings.Contains(w.Body.String(), page[2]) {
 								b.Fatal(w.Body)
 							}
 						}

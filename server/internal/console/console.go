@@ -104,7 +104,7 @@ func (c *Console) frame(r *web.Request, title string) frame {
 }
 
 // unchanged gives the page a version, which is made of the cheap facts that it
-// depends on. If the browser has that one, it says so, and there is no more to do.
+// depends on. If the browser has that version, unchanged answers 204 and returns true.
 func (f *frame) unchanged(w http.ResponseWriter, r *web.Request, facts ...any) bool {
 	f.Version = engine.InputHash(fmt.Appendln(nil, f.Integrity.Verdict, f.Integrity.HeldUp(), len(f.Integrity.Findings), facts))
 	if r.Header.Get("Sagalog-Version") != f.Version {
@@ -131,7 +131,7 @@ func (c *Console) fail(w http.ResponseWriter, r *web.Request, p *web.Problem) {
 		if r.Method == http.MethodGet {
 			next = r.URL.RequestURI()
 		}
-		_ = c.signInForm(w, p.Status, next, "") // the browser has gone
+		_ = c.signInForm(w, p.Status, next, "") // an error means that the browser has gone
 		return
 	}
 	_ = c.render(w, p.Status, "problem.html", struct {

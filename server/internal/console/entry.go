@@ -27,8 +27,9 @@ type entryPage struct {
 func (c *Console) entry(w http.ResponseWriter, r *web.Request) error {
 	id := r.FormValue("id")
 	seq, err := web.Number("seq", r.FormValue("seq"), web.MaxSeq)
-	part, err2 := web.Number("part", r.FormValue("part"), 1<<20)
-	if err = cmp.Or(err, err2); err != nil {
+	part, partErr := web.Number("part", r.FormValue("part"), 1<<20)
+	err = cmp.Or(err, partErr)
+	if err != nil {
 		return err
 	} else if !engine.PossibleID(id) {
 		return engine.UnknownSaga(id)

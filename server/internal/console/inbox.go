@@ -16,7 +16,7 @@ const (
 	pageTroubles = 50
 	inputBytes   = 32 << 10 // of a request, in its card
 	earlierCalls = 5
-	glimpseBytes = 200
+	previewBytes = 200
 )
 
 // A request is the card on which a person decides.
@@ -52,9 +52,9 @@ func (q *request) readEarlier(ctx context.Context, s *engine.Summary) error {
 		if err != nil {
 			return err
 		}
-		earlier := earlierCall{c.Tool, c.Run.Step, value(recorded.Input, glimpseBytes, false), value(recorded.Result, glimpseBytes, false)}
+		earlier := earlierCall{c.Tool, c.Run.Step, value(recorded.Input, previewBytes, false), value(recorded.Result, previewBytes, false)}
 		if recorded.Error != "" {
-			earlier.Result = plainText([]byte(recorded.Error), glimpseBytes, false)
+			earlier.Result = plainText([]byte(recorded.Error), previewBytes, false)
 		}
 		if c.Undo.Step == saga.Done {
 			earlier.Step = "undone"

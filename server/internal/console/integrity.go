@@ -33,7 +33,7 @@ func (c *Console) integrity(w http.ResponseWriter, r *web.Request) error {
 	if check := v.Check; check != nil {
 		page.Took, page.Erasures = check.Finished.Sub(check.Started), slices.Clone(check.Erasures[max(0, len(check.Erasures)-pageRows):])
 		slices.Reverse(page.Erasures)
-		// Only a check reads all that an anchor holds. Both lists follow the order of the flags.
+		// Only a check reads all that an anchor holds. Both lists have the anchors in the same order.
 		for i := range min(len(page.Anchors), len(check.Anchors)) {
 			h, read := &page.Anchors[i], check.Anchors[i]
 			h.IgnoredCount, h.Warnings = read.IgnoredCount, read.Warnings

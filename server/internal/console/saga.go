@@ -17,7 +17,7 @@ import (
 
 type sagaPage struct {
 	frame
-	story
+	timeline
 	SagaID string
 	engine.Overview
 
@@ -83,12 +83,12 @@ func (c *Console) readAnchoring(ctx context.Context, p *sagaPage) (err error) {
 	return err
 }
 
-// readEntries checks the whole chain, and keeps a glimpse of one page of it.
+// readEntries checks the whole chain, and keeps excerpts of the entries on one page.
 func (c *Console) readEntries(ctx context.Context, p *sagaPage, from int64) error {
-	p.story = newStory(p.SagaID, from)
+	p.timeline = newTimeline(p.SagaID, from)
 	o, err := c.Review.Read(ctx, p.SagaID, func(e *chain.Entry, line saga.Line, broken *chain.Finding) {
 		p.Finding = cmp.Or(broken, p.Finding)
-		trust := sound
+		trust := intact
 		if p.Finding != nil && e.Seq >= p.Finding.Seq {
 			trust = suspect
 		} else if e.Seq <= p.Reach.Seq && p.Finding == nil {

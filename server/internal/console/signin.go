@@ -35,11 +35,11 @@ func (c *Console) signInForm(w http.ResponseWriter, status int, next, refusal st
 	}{frame{Title: "Sign in"}, next, refusal, c.tokens.IsLocal()})
 }
 
-// signInPage takes from a link only the secret that dies with the server. A
-// lasting token must not get into logs and a browser's history.
+// signInPage accepts a token in its URL only if that is the local one, which ends with
+// the process. A token from a file must not get into logs and a browser's history.
 func (c *Console) signInPage(w http.ResponseWriter, r *web.Request) error {
 	if secret := r.URL.Query().Get("token"); secret != "" && c.tokens.IsLocal() {
-		return c.admit(w, r, secret, "/")
+		return c.startSession(w, r, secret, "/")
 	}
 	return c.signInForm(w, http.StatusOK, "/", "")
 }
@@ -55,10 +55,10 @@ func (c *Console) signIn(w http.ResponseWriter, r *web.Request) error {
 	if !ownPage.MatchString(next) {
 		next = "/"
 	}
-	return c.admit(w, r, strings.TrimSpace(r.PostForm.Get("token")), next)
+	return c.startSession(w, r, strings.TrimSpace(r.PostForm.Get("token")), next)
 }
 
-func (c *Console) admit(w http.ResponseWriter, r *web.Request, secret, next string) error {
+func (c *Console) startSession(w http.ResponseWriter, r *web.Request, secret, next string) error {
 	switch h, err := c.tokens.Holder(secret); {
 	case errors.Is(err, token.ErrUnknown):
 		return c.signInForm(w, http.StatusUnauthorized, next, "That token is unknown or has been revoked.")

@@ -73,7 +73,7 @@ func plainText(b []byte, limit int, keepLines bool) excerpt {
 	return t
 }
 
-// name is for an id, a tool's name or a message. One that was tampered with may be of any length.
+// name shows an id, a tool's name or a message. It has a limit, since tampering can make them any length.
 func name(s string) excerpt { return plainText([]byte(s), 2<<10, false) }
 
 // maxIndent keeps deep nesting from growing with its square.

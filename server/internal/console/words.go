@@ -40,7 +40,7 @@ func tone(word any) string {
 	return "plain"
 }
 
-// count takes whichever type of integer a template has.
+// count writes a number with its noun. It takes any signed integer, as templates have several types.
 func count(n any, one, many string) string { return text.Count(reflect.ValueOf(n).Int(), one, many) }
 
 func size(bytes int) string {
@@ -53,7 +53,7 @@ func size(bytes int) string {
 	return count(bytes, "byte", "bytes")
 }
 
-// roughly words a time as console.js does when it counts down.
+// roughly formats a duration as console.js does when it counts down.
 func roughly(d time.Duration) string {
 	switch s := max(0, int64(d.Seconds())); {
 	case s >= 48*3600:

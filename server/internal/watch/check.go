@@ -33,11 +33,11 @@ func (m *Integrity) Verify(ctx context.Context, sagaID string) (r anchor.Report,
 }
 
 // AskForCheck returns a channel that is closed once a check that has not begun
-// yet has ended. Those who ask meanwhile share it.
+// yet has ended. Callers that ask before it begins share that check.
 func (m *Integrity) AskForCheck() (done <-chan struct{}) {
 	m.update(func() {
 		done, m.view.Checking = m.nextCheck, true
-		ask(m.checkAsked)
+		signal(m.checkAsked)
 	})
 	return done
 }
@@ -77,7 +77,7 @@ func (m *Integrity) check(ctx context.Context) *Check {
 	defer close(done)
 	c := &Check{Started: time.Now()}
 	report, err := m.Verify(ctx, "")
-	c.Report, c.Finished, c.Error = report, time.Now(), message(err)
+	c.Report, c.Finished, c.Error = report, time.Now(), errorText(err)
 	if err != nil && last != nil { // a check that broke off clears nothing
 		c.Findings = distinct(c.Findings, last.Findings)
 	}

@@ -32,12 +32,12 @@ type Integrity struct {
 
 	checkAsked, statusAsked chan struct{}
 
-	mu        sync.Mutex
-	view      View                        // without Verdict
-	bySaga    map[string]chain.Finding    // view.Findings
-	nextCheck chan struct{}               // closed when the check that starts next has ended
-	unsealed  []chain.Finding             // what the sealer says
-	noted     map[chain.Finding]time.Time // found in passing, and when
+	mu           sync.Mutex
+	view         View                        // without Verdict
+	bySaga       map[string]chain.Finding    // view.Findings
+	nextCheck    chan struct{}               // closed when the check that starts next has ended
+	sealFindings []chain.Finding             // what the sealer says
+	noted        map[chain.Finding]time.Time // found in passing, and when
 }
 
 // NewIntegrity returns a watch that does nothing until Run. Without anchors, it checks
@@ -74,39 +74,41 @@ func (m *Integrity) update(change func()) {
 	change()
 }
 
-func ask(c chan struct{}) {
+// signal wakes the goroutine that reads c, unless a signal is already waiting.
+func signal(c chan struct{}) {
 	select {
 	case c <- struct{}{}:
 	default:
 	}
 }
 
-func message(err error) string {
+func errorText(err error) string {
 	if err == nil {
 		return ""
 	}
 	return err.Error()
 }
 
+// sealed records the result of one round of the sealer.
 func (m *Integrity) sealed(seal anchor.Seal, err error) {
 	if err != nil {
 		m.log.Warn("sealing is held up", "cause", err)
 	}
 	m.update(func() {
-		m.view.SealError = message(err)
+		m.view.SealError = errorText(err)
 		if err == nil || len(seal.Findings) > 0 {
-			m.unsealed = seal.Findings
+			m.sealFindings = seal.Findings
 		}
 		if f, ok := errors.AsType[*chain.Finding](err); ok {
-			m.unsealed = append(slices.Clip(m.unsealed), *f)
+			m.sealFindings = append(slices.Clip(m.sealFindings), *f)
 		}
 		// A check of a new journal is not anchored until the first checkpoint, so it is repeated then.
 		if last := m.view.Check; len(seal.Published) > 0 && m.checkEvery > 0 && last != nil && !last.Anchored && !m.view.Checking {
-			ask(m.checkAsked)
+			signal(m.checkAsked)
 		}
 		m.mergeFindings()
 	})
-	ask(m.statusAsked)
+	signal(m.statusAsked)
 }
 
 func (m *Integrity) followAnchors(ctx context.Context) {
@@ -115,7 +117,7 @@ func (m *Integrity) followAnchors(ctx context.Context) {
 		status, err := m.verifier.Status(limited)
 		cancel()
 		m.update(func() {
-			m.view.Status, m.view.StatusError = cmp.Or(status, m.view.Status), message(err)
+			m.view.Status, m.view.StatusError = cmp.Or(status, m.view.Status), errorText(err)
 			m.mergeFindings()
 		})
 		select {
@@ -127,7 +129,7 @@ func (m *Integrity) followAnchors(ctx context.Context) {
 	}
 }
 
-// Note takes the finding in err, if it holds one. It stands until a check that
+// Note records the finding in err, if there is one. The finding stands until a check that
 // began later has run to its end.
 func (m *Integrity) Note(err error) {
 	if f, ok := errors.AsType[*chain.Finding](err); ok {
@@ -154,7 +156,7 @@ func (m *Integrity) Reach(ctx context.Context, sagaID string) (anchor.Reach, err
 	return reach, err
 }
 
-// Check is Known, after the saga has been held against the anchors.
+// Check compares a saga with the anchors, and returns the finding that stands against it, or nil.
 func (m *Integrity) Check(ctx context.Context, sagaID string) error {
 	_, err := m.Reach(ctx, sagaID)
 	return cmp.Or(err, m.Known(sagaID))

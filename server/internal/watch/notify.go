@@ -47,7 +47,7 @@ type notice struct {
 	turn store.ReceiptKey // the last that this server took
 }
 
-// Findings sends those that are new. It needs no database.
+// Findings sends the findings that this server has not sent yet. It needs no database.
 func (n *Notifier) Findings(ctx context.Context, findings []chain.Finding) error {
 	var lines []string
 	standing := make(map[chain.Finding]bool, len(findings))
@@ -70,7 +70,7 @@ func (n *Notifier) Findings(ctx context.Context, findings []chain.Finding) error
 	return nil
 }
 
-// Items sends those that no server has sent. What fails is sent by a later call.
+// Items sends a notice for each item that no server has sent one for. What fails is sent by a later call.
 func (n *Notifier) Items(ctx context.Context, items []engine.Item) error {
 	if !n.Webhook.ready(n.Engine.Now()) {
 		return nil
@@ -85,7 +85,7 @@ func (n *Notifier) Items(ctx context.Context, items []engine.Item) error {
 			continue
 		}
 		key := store.KeyOf("notice", string(item.Kind), item.SagaID, fmt.Sprint(item.Entry))
-		state, ours, err := n.take(ctx, key)
+		state, ours, err := n.takeTurn(ctx, key)
 		if err != nil {
 			return err
 		}
@@ -108,8 +108,8 @@ func (n *Notifier) Items(ctx context.Context, items []engine.Item) error {
 	return err
 }
 
-// take reports whether it is for this server to send a notice now.
-func (n *Notifier) take(ctx context.Context, key store.ReceiptKey) (state notice, ours bool, err error) {
+// takeTurn reports whether this server should send a notice now.
+func (n *Notifier) takeTurn(ctx context.Context, key store.ReceiptKey) (state notice, ours bool, err error) {
 	state = n.notices[key]
 	if !state.sent {
 		_, state.sent, err = n.Engine.Store.Receipt(ctx, key)
@@ -128,10 +128,11 @@ func (n *Notifier) take(ctx context.Context, key store.ReceiptKey) (state notice
 	return state, ours, err
 }
 
+// claim stores a receipt, and reports whether this server was the first to do so.
 func (n *Notifier) claim(ctx context.Context, key store.ReceiptKey) (won bool, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, sendLimit)
 	defer cancel()
-	// Asking first spares the database's log an error for each notice that another has.
+	// A refused insert would put an error in the database's log, so the receipt is looked up first.
 	if _, taken, err := n.Engine.Store.Receipt(ctx, key); taken || err != nil {
 		return false, err
 	}

@@ -20,10 +20,10 @@ const (
 	Tampered   Verdict = "tampered"
 )
 
-// Verdicts lists them all.
+// Verdicts lists every verdict.
 var Verdicts = []Verdict{Verified, Unanchored, Unchecked, Tampered}
 
-// A View is what the monitor knows at one moment. What it points to never changes.
+// A View is what an [Integrity] knows at one moment. What it points to never changes.
 type View struct {
 	Verdict  Verdict
 	Findings []chain.Finding // of the last check, and all that were found since
@@ -37,7 +37,7 @@ type View struct {
 	SealError   string
 }
 
-// mergeFindings is called, under the lock, when one of their sources has changed.
+// mergeFindings is called, under the lock, when a source of findings has changed.
 func (m *Integrity) mergeFindings() {
 	var checked, forked []chain.Finding
 	if m.view.Check != nil {
@@ -49,7 +49,7 @@ func (m *Integrity) mergeFindings() {
 	noted := slices.SortedFunc(maps.Keys(m.noted), func(a, b chain.Finding) int {
 		return cmp.Or(cmp.Compare(a.SagaID, b.SagaID), cmp.Compare(a.Seq, b.Seq), cmp.Compare(a.Message, b.Message))
 	})
-	m.view.Findings, m.bySaga = distinct(checked, forked, m.unsealed, noted), map[string]chain.Finding{}
+	m.view.Findings, m.bySaga = distinct(checked, forked, m.sealFindings, noted), map[string]chain.Finding{}
 	for _, f := range m.view.Findings {
 		m.bySaga[f.SagaID] = f
 	}

@@ -18,14 +18,14 @@ func Cursor(p engine.Place) string {
 	return base64.RawURLEncoding.EncodeToString(fmt.Appendf(nil, "%d %d %s", p.Began.UnixMicro(), p.Seq, p.SagaID))
 }
 
-// ParseCursor takes "" for the beginning.
+// ParseCursor is the reverse of [Cursor]. An empty cursor means the beginning of the list.
 func ParseCursor(cursor string) (p engine.Place, _ error) {
 	if cursor == "" {
 		return p, nil
 	}
 	text, err := base64.RawURLEncoding.DecodeString(cursor)
 	if parts := strings.SplitN(string(text), " ", 3); err == nil && len(parts) == 3 {
-		micros, _ := strconv.ParseInt(parts[0], 10, 64) // what does not parse fails the comparison
+		micros, _ := strconv.ParseInt(parts[0], 10, 64) // a number that does not parse fails the comparison below
 		p.Seq, _ = strconv.ParseInt(parts[1], 10, 64)
 		p.Began, p.SagaID = time.UnixMicro(micros).UTC(), parts[2]
 	}
@@ -68,10 +68,12 @@ func parseFilter(query url.Values) (f sagalog.Filter, err error) {
 			f.Statuses = append(f.Statuses, sagalog.Status(status))
 		}
 	}
-	if f.Since, err = parseTime(query, "since"); err != nil {
+	f.Since, err = parseTime(query, "since")
+	if err != nil {
 		return f, err
 	}
-	if f.Until, err = parseTime(query, "until"); err != nil {
+	f.Until, err = parseTime(query, "until")
+	if err != nil {
 		return f, err
 	}
 	from, err := ParseCursor(query.Get("cursor"))

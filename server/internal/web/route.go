@@ -23,7 +23,7 @@ type Backend struct {
 	Survey    *engine.Survey
 }
 
-// Who may use a route.
+// These are the sets of roles that may use a route.
 var (
 	Agents    = []token.Role{token.Agent}
 	Readers   = []token.Role{token.Auditor, token.Approver}
@@ -31,18 +31,18 @@ var (
 	AnyRole   = []token.Role{token.Agent, token.Auditor, token.Approver}
 )
 
-// The limits on a request's body.
+// These are the limits on a request's body.
 const (
 	SmallBody = 1 << 20
-	LargeBody = 100 << 20 // an input and a payload at their limit, in base64
+	LargeBody = 100 << 20 // it holds an input and a payload at their limit, in base64
 )
 
 // A Route is one method on one path.
 type Route struct {
 	Method string
-	Path   string       // in which {name} stands for one segment
+	Path   string       // {name} stands for one segment
 	Roles  []token.Role // any of them will do
-	Open   bool         // instead of Roles: it needs no token
+	Open   bool         // anyone may use it, and Roles is empty
 	Large  bool         // it takes a LargeBody
 	Slow   bool         // its time grows with the journal, and has no limit
 	Handle func(http.ResponseWriter, *Request) error
@@ -80,7 +80,7 @@ type Request struct {
 	Holder token.Holder
 }
 
-// Number reads a whole number of a path, a query or a form. No text is 0.
+// Number reads a whole number of a path, a query or a form. An empty text counts as 0.
 func Number(name, text string, most int64) (int64, error) {
 	if text == "" {
 		return 0, nil

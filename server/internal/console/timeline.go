@@ -21,12 +21,12 @@ type trust string
 
 const (
 	anchored trust = "anchored"
-	sound    trust = "sound"   // it matches its chain
+	intact   trust = "intact"  // it matches its chain
 	suspect  trust = "suspect" // it is at or after a finding
 )
 
-// A story is one page of a saga's entries, in steps.
-type story struct {
+// A timeline is one page of a saga's entries, in steps.
+type timeline struct {
 	Steps          []*step
 	Previous, Next string // pages
 	sagaID         string
@@ -43,21 +43,22 @@ type step struct {
 	Title   string
 	Tool    string
 	Undo    bool
-	Of      *mention // its call, if that was opened in an earlier step
+	Of      *entryLink // its call, if that was opened in an earlier step
 	Time    time.Time
 	NewDay  bool
 	State   string
 	Took    time.Duration
 	Flag    saga.Flag
 	Facts   []fact
-	Entries []mention
-	Sequels []*mention // how the later steps of its call ended
+	Entries []entryLink
+	Sequels []*entryLink // how the later steps of its call ended
 
-	call    int64
-	mention *mention // of this step, among the sequels of its call
+	call      int64
+	entryLink *entryLink // the link to this step, among the Sequels of its call
 }
 
-type mention struct {
+// An entryLink leads to an entry, and names its phase or state.
+type entryLink struct {
 	Seq  int64
 	Word string
 	Link string
@@ -80,17 +81,17 @@ var (
 	}
 )
 
-func newStory(sagaID string, from int64) story {
-	s := story{sagaID: sagaID, from: from, byCall: map[int64]*step{}}
+func newTimeline(sagaID string, from int64) timeline {
+	s := timeline{sagaID: sagaID, from: from, byCall: map[int64]*step{}}
 	if from > 1 {
 		s.Previous = s.page(max(1, from-pageEntries))
 	}
 	return s
 }
 
-func (s *story) page(from int64) string { return fmt.Sprintf("%s&from=%d", Path(s.sagaID), from) }
+func (s *timeline) page(from int64) string { return fmt.Sprintf("%s&from=%d", Path(s.sagaID), from) }
 
-func (s *story) link(seq int64) string {
+func (s *timeline) link(seq int64) string {
 	if seq < s.from || s.Next != "" {
 		return fmt.Sprintf("%s#e%d", s.page(seq), seq)
 	}
@@ -101,7 +102,7 @@ func stateOf(phase string) string {
 	return cmp.Or(states[phase], strings.ToLower(strings.ReplaceAll(phase, "_", " ")))
 }
 
-func (s *story) add(e *chain.Entry, line saga.Line, t trust) {
+func (s *timeline) add(e *chain.Entry, line saga.Line, t trust) {
 	if s.from > 1 && e.Seq < s.from {
 		return
 	}
@@ -110,14 +111,14 @@ func (s *story) add(e *chain.Entry, line saga.Line, t trust) {
 		if s.Next == "" {
 			s.Next = s.page(e.Seq)
 		}
-		s.byCall[line.Call].follow(&mention{e.Seq, stateOf(e.Phase), s.link(e.Seq)})
+		s.byCall[line.Call].addSequel(&entryLink{e.Seq, stateOf(e.Phase), s.link(e.Seq)})
 		return
 	}
 	st := s.stepFor(e, line, t)
-	st.Entries = append(st.Entries, mention{Seq: e.Seq, Word: e.Phase})
+	st.Entries = append(st.Entries, entryLink{Seq: e.Seq, Word: e.Phase})
 	st.State, st.Took = stateOf(e.Phase), cmp.Or(line.Took, st.Took)
-	if st.mention != nil {
-		st.mention.Word = st.State
+	if st.entryLink != nil {
+		st.entryLink.Word = st.State
 	}
 	for _, f := range saga.Facts(e, line) {
 		if f.Label == "by" && st.Title == "" {
@@ -129,7 +130,7 @@ func (s *story) add(e *chain.Entry, line saga.Line, t trust) {
 	}
 }
 
-func (s *story) stepFor(e *chain.Entry, line saga.Line, t trust) *step {
+func (s *timeline) stepFor(e *chain.Entry, line saga.Line, t trust) *step {
 	last := &step{Trust: anchored}
 	if n := len(s.Steps); n > 0 {
 		last = s.Steps[n-1]
@@ -146,21 +147,22 @@ func (s *story) stepFor(e *chain.Entry, line saga.Line, t trust) *step {
 	if line.Call == 0 {
 		s.byCall[e.Seq] = st
 	} else {
-		st.Of, st.mention = &mention{Seq: line.Call, Link: s.link(line.Call)}, &mention{Seq: e.Seq, Link: s.link(e.Seq)}
-		s.byCall[line.Call].follow(st.mention)
+		st.Of, st.entryLink = &entryLink{Seq: line.Call, Link: s.link(line.Call)}, &entryLink{Seq: e.Seq, Link: s.link(e.Seq)}
+		s.byCall[line.Call].addSequel(st.entryLink)
 	}
 	s.Steps = append(s.Steps, st)
 	return st
 }
 
-// follow keeps the latest sequels of a call that is on this page.
-func (st *step) follow(m *mention) {
+// addSequel links the first step of a call to a later one, and keeps only the latest
+// links. st is nil if that first step is not on this page.
+func (st *step) addSequel(m *entryLink) {
 	if st != nil {
 		st.Sequels = append(st.Sequels[max(0, len(st.Sequels)+1-maxSequels):], m)
 	}
 }
 
-func (s *story) flag(flags map[int64]saga.Flag) {
+func (s *timeline) flag(flags map[int64]saga.Flag) {
 	for seq, st := range s.byCall {
 		st.Flag = flags[seq]
 	}
