@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -22,30 +21,6 @@ import (
 	"github.com/sagalog/sagalog/server/internal/watch"
 	"github.com/sagalog/sagalog/server/internal/web"
 )
-
-// A Config says how a server is set up. Each field may be left out.
-type Config struct {
-	// TokensFile is the file that `sagalog token` writes. Without one, the server
-	// takes only its [Server.LocalToken].
-	TokensFile string
-	// PolicyFile says which calls of agents need approval or are refused.
-	PolicyFile string
-
-	// URL is where people reach the console.
-	URL *url.URL
-	// AllowHost accepts the other host names that clients use for the server.
-	AllowHost func(name string) bool
-	// Webhook is the URL to which notices are posted, in the form that Slack takes.
-	Webhook string
-
-	// The server checks the journal against Anchors with PublicKeys. Given a Key,
-	// it also seals.
-	Anchors    []anchor.Anchor
-	PublicKeys []*anchor.PublicKey
-	Key        *anchor.Key
-	SealEvery  time.Duration
-	CheckEvery time.Duration // 0 checks only on request
-}
 
 // A Server is an [http.Handler]. It watches the journal only during [Server.Run].
 type Server struct {
@@ -63,6 +38,10 @@ type Server struct {
 
 // New returns a server for j, and leaves closing j to the caller.
 func New(j *sagalog.Journal, c Config) (*Server, error) {
+	c, err := c.withDefaults()
+	if err != nil {
+		return nil, err
+	}
 	rules, err := policy.Load(policy.Sources{File: c.PolicyFile})
 	if err != nil {
 		return nil, err

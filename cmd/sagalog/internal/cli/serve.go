@@ -75,7 +75,8 @@ func (a *app) serve(cmd *cobra.Command, f *serveFlags) error {
 	}
 	var cert *certificate
 	if f.cert != "" {
-		if cert, err = loadCertificate(f.cert, f.certKey, log); err != nil {
+		cert, err = loadCertificate(f.cert, f.certKey, log)
+		if err != nil {
 			return err
 		}
 		h.TLSConfig = &tls.Config{GetCertificate: cert.forHandshake}
@@ -165,16 +166,10 @@ func serverConfig(cmd *cobra.Command, f *serveFlags) (c server.Config, err error
 	if (f.cert == "") != (f.certKey == "") {
 		return c, usageError(cmd, "--tls-cert and --tls-key go together")
 	}
-	set, err := readAnchoring(cmd)
-	switch {
-	case err != nil:
-	case len(set.anchors) > 0 && len(set.pubkeys) == 0:
-		err = withHint(errors.New("an anchor needs a key"), "Give --key to seal, or --pubkey to check what another process seals.")
-	case len(set.anchors) == 0 && len(set.pubkeys) > 0:
-		err = withHint(errors.New("a key needs an anchor"), "Name a directory, a bucket or a witness with --anchor or SAGALOG_ANCHOR.")
-	case f.sealEvery == 0:
-		err = usageError(cmd, "--seal-every must be above zero")
+	if f.sealEvery == 0 {
+		return c, usageError(cmd, "--seal-every must be above zero")
 	}
+	set, err := readAnchoring(cmd)
 	c.TokensFile, c.PolicyFile = cmp.Or(f.tokens, os.Getenv(tokensVariable)), f.policy
 	c.Webhook = cmp.Or(f.notify, os.Getenv("SAGALOG_NOTIFY"))
 	c.Key, c.PublicKeys, c.Anchors = set.key, set.pubkeys, set.anchors

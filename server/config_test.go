@@ -1,0 +1,43 @@
+package server_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/sagalog/sagalog/anchor"
+	"github.com/sagalog/sagalog/internal/test/anchortest"
+	"github.com/sagalog/sagalog/internal/test/storetest"
+	"github.com/sagalog/sagalog/internal/test/testenv"
+	"github.com/sagalog/sagalog/server"
+)
+
+func TestAKeyAndAnAnchorAreEnoughToSealAndVerify(t *testing.T) {
+	t.Parallel()
+	j := anchortest.New(t, storetest.New(t, "sqlite"))
+	j.Append(2, "s")
+	r := start(t, j.DB, func(c *setUp) { c.Key, c.Anchors = j.Key, j.Anchors })
+	r.await("/saga?id=s", "Intact and anchored")
+	r.do(auditor, "POST /v1/verification", "").want(200, "verdict", "verified", "anchoring.error", "")
+}
+
+func TestNewRefusesAConfigThatCannotWork(t *testing.T) {
+	t.Parallel()
+	key, err := anchor.GenerateKey("example.com/journal/1")
+	testenv.Must(t, err)
+	j := storetest.New(t, "sqlite").Journal(t)
+	for _, c := range []struct {
+		config server.Config
+		want   string
+	}{
+		{server.Config{Anchors: []anchor.Anchor{anchor.Dir(t.TempDir())}}, "Config.Key"},
+		{server.Config{Key: key}, "Config.Anchors"},
+		{server.Config{PublicKeys: []*anchor.PublicKey{key.Public()}}, "Config.Anchors"},
+		{server.Config{SealEvery: -time.Second}, "negative"},
+		{server.Config{CheckEvery: -time.Second}, "negative"},
+	} {
+		if _, err := server.New(j, c.config); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%+v: got %v, want an error with %q", c.config, err, c.want)
+		}
+	}
+}
