@@ -2,7 +2,6 @@ package server_test
 
 import (
 	"net/http"
-	"net/url"
 	"os"
 	"slices"
 	"strings"
@@ -84,7 +83,7 @@ func TestEveryRouteAgainstEveryRoleAndNone(t *testing.T) {
 func TestForeignHostsAndCrossSitePostsAreRefused(t *testing.T) {
 	t.Parallel()
 	r := startSQLite(t, func(c *setUp) {
-		c.URL = &url.URL{Scheme: "http", Host: "sagalog.example"}
+		c.URL = "http://sagalog.example"
 		c.AllowHost = func(name string) bool { return strings.EqualFold(name, "sagalog.internal") }
 	})
 	k := r.begin("s")
@@ -126,7 +125,7 @@ func TestRevokingNeedsNoRestartAndABrokenFileLetsNobodyIn(t *testing.T) {
 
 func TestSigningIn(t *testing.T) {
 	t.Parallel()
-	r := startSQLite(t, func(c *setUp) { c.URL = &url.URL{Scheme: "https", Host: "sagalog.example"} })
+	r := startSQLite(t, func(c *setUp) { c.URL = "https://sagalog.example" })
 	r.submit(nobody, "/signin", "token", "sagalog_GUESS").want(401).has("unknown").lacks("GUESS")
 	r.submit(nobody, "/signin", "token", r.tokens[agent]).want(403)
 	if got := r.get(nobody, "/signin?token="+r.tokens[approver]).want(200).header.Get("Set-Cookie"); got != "" {

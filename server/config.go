@@ -3,7 +3,6 @@ package server
 import (
 	"cmp"
 	"errors"
-	"net/url"
 	"slices"
 	"time"
 
@@ -12,8 +11,10 @@ import (
 
 // A Config says how a server is set up. Each field may be left out.
 type Config struct {
-	// URL is where people reach the console.
-	URL *url.URL
+	// URL is where the server is mounted: a path such as "/admin/sagalog/", or a whole
+	// URL such as "https://example.com/admin/sagalog/". Notices have links only with
+	// a whole URL. The default is the root.
+	URL string
 
 	// TokensFile is the file that `sagalog token` writes. Without one, the server
 	// takes only its [Server.LocalToken].

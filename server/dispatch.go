@@ -27,6 +27,7 @@ var securityHeaders = map[string]string{
 	"Cache-Control":                "no-store",
 }
 
+// ServeHTTP answers a request for the API or the console, below the path of [Config.URL].
 func (s *Server) ServeHTTP(rw http.ResponseWriter, hr *http.Request) {
 	s.requests.Add(1)
 	defer s.requests.Add(-1)
@@ -34,7 +35,7 @@ func (s *Server) ServeHTTP(rw http.ResponseWriter, hr *http.Request) {
 	for name, value := range securityHeaders {
 		w.Header().Set(name, value)
 	}
-	r := &web.Request{Request: hr}
+	r := &web.Request{Request: hr, Prefix: s.mount.prefix}
 	route, err := s.findRoute(w, r)
 	defer func() { s.metrics.observe(route, cmp.Or(w.status, http.StatusOK), time.Since(began)) }()
 	fail := web.WriteProblem
@@ -69,8 +70,12 @@ func (s *Server) ServeHTTP(rw http.ResponseWriter, hr *http.Request) {
 
 // findRoute returns the request's route, or a zero route with an error.
 func (s *Server) findRoute(w http.ResponseWriter, r *web.Request) (*web.Route, error) {
-	// EscapedPath alone would turn %2F into a slash if another character is not escaped.
-	path, allowed := cmp.Or(r.URL.RawPath, r.URL.EscapedPath()), []string{}
+	path, err := s.mount.pathOf(r.Request)
+	if err != nil {
+		return &web.Route{}, err
+	}
+	r.Path = path
+	var allowed []string
 	for i := range s.routes {
 		route := &s.routes[i]
 		values, ok := route.Match(path)
@@ -84,7 +89,7 @@ func (s *Server) findRoute(w http.ResponseWriter, r *web.Request) (*web.Route, e
 		}
 	}
 	if len(allowed) == 0 {
-		return &web.Route{}, web.Problemf(http.StatusNotFound, "no-route", "there is no such route; a slash in a saga id is written %%2F")
+		return &web.Route{}, s.mount.unknownPath(r.Request)
 	}
 	w.Header().Set("Allow", strings.Join(allowed, ", "))
 	return &web.Route{}, web.Problemf(http.StatusMethodNotAllowed, "no-route", "this path takes %s", strings.Join(allowed, " or "))

@@ -17,10 +17,12 @@ var crossOrigin http.CrossOriginProtection
 // request under a name of that site's which has been pointed at this server.
 func (s *Server) checkSite(r *http.Request) error {
 	if host := (&url.URL{Host: r.Host}).Hostname(); !s.isOwn(host) {
-		return web.Problemf(http.StatusForbidden, "foreign-host", "this server does not go by the name %.260q; if it should, give it --url or --allow-host", host)
+		return web.Problemf(http.StatusForbidden, "foreign-host",
+			"this server does not go by the name %.260q; if it should, name it in Config.URL (--url) or Config.AllowHost (--allow-host)", host)
 	}
-	public := s.config.URL
-	if crossOrigin.Check(r) != nil && (public == nil || r.Header.Get("Origin") != public.Scheme+"://"+public.Host) {
+	// Behind a proxy that replaces the Host header, only the configured origin shows that a post is ours.
+	ownOrigin := s.mount.origin != "" && r.Header.Get("Origin") == s.mount.origin
+	if crossOrigin.Check(r) != nil && !ownOrigin {
 		return web.Problemf(http.StatusForbidden, "cross-site", "another site cannot post to this server")
 	}
 	return nil
@@ -33,7 +35,7 @@ func (s *Server) isOwn(host string) bool {
 	is := func(name string) bool { return strings.EqualFold(name, strings.TrimSuffix(host, ".")) }
 	_, notAddress := netip.ParseAddr(host)
 	return notAddress == nil || host == "" || is("localhost") ||
-		c.URL != nil && is(c.URL.Hostname()) || c.AllowHost != nil && c.AllowHost(strings.TrimSuffix(host, "."))
+		s.mount.hostname != "" && is(s.mount.hostname) || c.AllowHost != nil && c.AllowHost(strings.TrimSuffix(host, "."))
 }
 
 // admit returns who is asking, if they may. A cookie counts only for pages, so no

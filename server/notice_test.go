@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"net/url"
 	"strings"
 	"sync"
 	"testing"
@@ -52,7 +51,7 @@ func TestEachNoticeIsSentOnceByAllServersTogether(t *testing.T) {
 		began := time.Now()
 		notifying := func(c *setUp) {
 			c.Webhook = hook.URL
-			c.URL = &url.URL{Scheme: "https", Host: "sagalog.example"}
+			c.URL = "https://sagalog.example"
 			c.now = func() time.Time {
 				return began.Truncate(time.Minute).Add(2*time.Minute + min(time.Since(began)/4, 59*time.Second))
 			}

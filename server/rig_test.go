@@ -97,13 +97,17 @@ type rig struct {
 type setUp struct {
 	server.Config
 	now func() time.Time
+	// front returns the handler of the program in which the server is mounted at path.
+	front func(http.Handler) http.Handler
+	path  string
 }
 
 func start(t testing.TB, db *storetest.DB, options ...func(*setUp)) *rig {
 	r := &rig{client: newClient(t), db: db}
 	c := setUp{
-		server.Config{TokensFile: r.tokensFile, PolicyFile: writeFile(t, "policy.yaml", testPolicy)},
-		func() time.Time { return time.Now().Add(time.Duration(r.ahead.Load())) },
+		Config: server.Config{TokensFile: r.tokensFile, PolicyFile: writeFile(t, "policy.yaml", testPolicy)},
+		now:    func() time.Time { return time.Now().Add(time.Duration(r.ahead.Load())) },
+		front:  func(s http.Handler) http.Handler { return s },
 	}
 	for _, apply := range options {
 		apply(&c)
@@ -113,8 +117,8 @@ func start(t testing.TB, db *storetest.DB, options ...func(*setUp)) *rig {
 	var err error
 	r.Server, err = server.New(j, c.Config)
 	testenv.Must(t, err)
-	listener := httptest.NewServer(r.Server)
-	r.url = listener.URL
+	listener := httptest.NewServer(c.front(r.Server))
+	r.url = listener.URL + c.path
 	ctx, cancel := context.WithCancel(t.Context())
 	var running sync.WaitGroup
 	running.Go(func() { r.Run(ctx) })

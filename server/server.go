@@ -25,6 +25,7 @@ import (
 // A Server is an [http.Handler]. It watches the journal only during [Server.Run].
 type Server struct {
 	config   Config
+	mount    mount
 	backend  *web.Backend
 	tokens   *token.Keyring
 	local    string // the token of a server without a file of them
@@ -42,13 +43,17 @@ func New(j *sagalog.Journal, c Config) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
+	at, err := parseMount(c.URL)
+	if err != nil {
+		return nil, err
+	}
 	rules, err := policy.Load(policy.Sources{File: c.PolicyFile})
 	if err != nil {
 		return nil, err
 	}
 	e := (*runner.Runner)(j).Engine()
 	b := &web.Backend{Engine: e, Journal: j}
-	s := &Server{config: c, backend: b}
+	s := &Server{config: c, mount: at, backend: b}
 	if c.TokensFile == "" {
 		s.tokens, s.local = token.NewLocal(token.SystemUser())
 	} else {
@@ -70,16 +75,16 @@ func New(j *sagalog.Journal, c Config) (*Server, error) {
 	b.Survey = b.Review.NewSurvey()
 	stopping, stop := context.WithCancel(context.Background())
 	s.stop = stop
-	s.console = console.New(b, s.tokens, c.URL != nil && c.URL.Scheme == "https")
+	s.console = console.New(b, console.Config{Origin: at.origin, Prefix: at.prefix, Tokens: s.tokens})
 	s.metrics = newMetrics(b, s.notifier)
-	s.routes = slices.Concat(
+	s.routes = at.adapt(slices.Concat(
 		api.Routes(stopping, b),
 		s.console.Routes(),
 		[]web.Route{
 			{Method: http.MethodGet, Path: "/healthz", Open: true, Handle: s.health},
 			{Method: http.MethodGet, Path: "/metrics", Roles: web.Readers, Handle: s.metrics.serve},
 		},
-	)
+	))
 	return s, nil
 }
 
@@ -87,11 +92,12 @@ func New(j *sagalog.Journal, c Config) (*Server, error) {
 // role, and ends with the process.
 func (s *Server) LocalToken() string { return s.local }
 
+// link returns the whole URL of a saga's page, or "" if the host is not known.
 func (s *Server) link(sagaID string) string {
-	if s.config.URL == nil {
+	if s.mount.origin == "" {
 		return ""
 	}
-	return s.config.URL.Scheme + "://" + s.config.URL.Host + console.Path(sagaID)
+	return s.mount.origin + s.mount.prefix + console.Path(sagaID)
 }
 
 // health makes the cheapest query that shows whether the database answers.

@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/url"
 	"path"
+	"strings"
 
 	"github.com/sagalog/sagalog/internal/engine"
 	"github.com/sagalog/sagalog/internal/token"
@@ -21,23 +22,48 @@ import (
 //go:embed pages static
 var files embed.FS
 
+// A Config says where a console is, and how people sign in to it.
+type Config struct {
+	Origin string // the scheme and host at which browsers reach it, or ""
+	Prefix string // its path without a last slash, which must need no escaping
+	Tokens *token.Keyring
+}
+
 // A Console serves the pages of one journal.
 type Console struct {
 	*web.Backend
-	tokens *token.Keyring
-	secure bool // browsers reach it by HTTPS
+	config Config
 	pages  map[string]*template.Template
 }
 
-// New returns a console. If secure is set, browsers send its cookie only by HTTPS.
-func New(b *web.Backend, tokens *token.Keyring, secure bool) *Console {
-	c := &Console{b, tokens, secure, map[string]*template.Template{}}
-	shared := template.Must(template.New("layout.html").Funcs(functions).ParseFS(files, "pages/shared/*.html"))
+// New returns a console.
+func New(b *web.Backend, config Config) *Console {
+	return &Console{b, config, parsePages(config.Prefix)}
+}
+
+// parsePages returns the templates by file name. They are written for a console at the
+// root, so it puts the prefix before each href, action and src that starts with a slash.
+// A path that a template gets from Go code must have the prefix already.
+func parsePages(prefix string) map[string]*template.Template {
+	addPrefix := strings.NewReplacer(` href="/`, ` href="`+prefix+`/`, ` action="/`, ` action="`+prefix+`/`, ` src="/`, ` src="`+prefix+`/`)
+	parse := func(t *template.Template, name string) *template.Template {
+		source, _ := files.ReadFile(name) // a missing file fails every page, and every test
+		return template.Must(t.Parse(addPrefix.Replace(string(source))))
+	}
+	layout := template.New("layout").Funcs(functions).Funcs(template.FuncMap{
+		"path":   func(sagaID string) string { return prefix + Path(sagaID) },
+		"prefix": func() string { return prefix },
+	})
+	parse(layout, "pages/shared/layout.html")
+	parse(layout.New("parts"), "pages/shared/parts.html")
+	pages := map[string]*template.Template{}
 	names, _ := fs.Glob(files, "pages/*.html") // the pattern is well-formed
 	for _, name := range names {
-		c.pages[path.Base(name)] = template.Must(template.Must(shared.Clone()).ParseFS(files, name))
+		page := template.Must(layout.Clone())
+		parse(page.New(name), name)
+		pages[path.Base(name)] = page
 	}
-	return c
+	return pages
 }
 
 // Routes returns the pages. They take a saga's id in the query, since a browser
@@ -70,7 +96,7 @@ func (c *Console) Routes() []web.Route {
 	return routes
 }
 
-// Path returns the page of a saga or, for "", that of the findings.
+// Path returns the page of a saga or, for "", that of the findings, without the prefix.
 func Path(sagaID string) string {
 	if sagaID == "" {
 		return "/integrity"
@@ -127,11 +153,7 @@ func (c *Console) render(w http.ResponseWriter, status int, page string, data an
 
 func (c *Console) fail(w http.ResponseWriter, r *web.Request, p *web.Problem) {
 	if p.Status == http.StatusUnauthorized {
-		next := "/"
-		if r.Method == http.MethodGet {
-			next = r.URL.RequestURI()
-		}
-		_ = c.signInForm(w, p.Status, next, "") // an error means that the browser has gone
+		_ = c.signInForm(w, p.Status, pageAfterSignIn(r), "") // an error means that the browser has gone
 		return
 	}
 	_ = c.render(w, p.Status, "problem.html", struct {
@@ -141,7 +163,8 @@ func (c *Console) fail(w http.ResponseWriter, r *web.Request, p *web.Problem) {
 	}{c.frame(r, p.Title), p, r.Form.Get("id")})
 }
 
+// redirect sends the browser to a page of the console, which is given without the prefix.
 func redirect(w http.ResponseWriter, r *web.Request, to string) error {
-	http.Redirect(w, r.Request, to, http.StatusSeeOther)
+	http.Redirect(w, r.Request, r.Prefix+to, http.StatusSeeOther)
 	return nil
 }

@@ -32,7 +32,7 @@ func (c *Console) list(w http.ResponseWriter, r *web.Request) error {
 	}
 	if found.Next != "" {
 		query.Set("cursor", found.Next)
-		page.Next = "/sagas?" + query.Encode()
+		page.Next = r.Prefix + "/sagas?" + query.Encode()
 	}
 	return c.render(w, http.StatusOK, "list.html", page)
 }

@@ -85,7 +85,7 @@ func (c *Console) readAnchoring(ctx context.Context, p *sagaPage) (err error) {
 
 // readEntries checks the whole chain, and keeps excerpts of the entries on one page.
 func (c *Console) readEntries(ctx context.Context, p *sagaPage, from int64) error {
-	p.timeline = newTimeline(p.SagaID, from)
+	p.timeline = newTimeline(c.config.Prefix+Path(p.SagaID), from)
 	o, err := c.Review.Read(ctx, p.SagaID, func(e *chain.Entry, line saga.Line, broken *chain.Finding) {
 		p.Finding = cmp.Or(broken, p.Finding)
 		trust := intact

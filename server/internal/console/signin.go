@@ -11,12 +11,14 @@ import (
 )
 
 func (c *Console) cookie(r *http.Request, value string, seconds int) *http.Cookie {
-	name, secure := "sagalog", c.secure || r.TLS != nil
-	if secure {
-		name = "__Host-sagalog" // which no other host of the domain can set
+	name, secure := "sagalog", strings.HasPrefix(c.config.Origin, "https:") || r.TLS != nil
+	if secure && c.config.Prefix == "" {
+		name = "__Host-sagalog" // no other host of the domain can set this cookie
+	} else if secure {
+		name = "__Secure-sagalog" // browsers take a __Host- cookie only for the root
 	}
 	// Lax lets a link in a notice open its page. Posts have a guard of their own.
-	return &http.Cookie{Name: name, Value: value, Path: "/", MaxAge: seconds, HttpOnly: true, Secure: secure, SameSite: http.SameSiteLaxMode}
+	return &http.Cookie{Name: name, Value: value, Path: c.config.Prefix + "/", MaxAge: seconds, HttpOnly: true, Secure: secure, SameSite: http.SameSiteLaxMode}
 }
 
 // Session returns the session that a browser has sent, or "".
@@ -27,18 +29,30 @@ func (c *Console) Session(r *http.Request) string {
 	return ""
 }
 
+// pageAfterSignIn returns the page that a request asked for, without the prefix. A post
+// cannot be repeated by a redirect, so it leads to the inbox.
+func pageAfterSignIn(r *web.Request) string {
+	switch {
+	case r.Method == http.MethodPost:
+		return "/"
+	case r.URL.RawQuery == "":
+		return r.Path
+	}
+	return r.Path + "?" + r.URL.RawQuery
+}
+
 func (c *Console) signInForm(w http.ResponseWriter, status int, next, refusal string) error {
 	return c.render(w, status, "signin.html", struct {
 		frame
 		Next, Refusal string
 		Local         bool
-	}{frame{Title: "Sign in"}, next, refusal, c.tokens.IsLocal()})
+	}{frame{Title: "Sign in"}, next, refusal, c.config.Tokens.IsLocal()})
 }
 
 // signInPage accepts a token in its URL only if that is the local one, which ends with
 // the process. A token from a file must not get into logs and a browser's history.
 func (c *Console) signInPage(w http.ResponseWriter, r *web.Request) error {
-	if secret := r.URL.Query().Get("token"); secret != "" && c.tokens.IsLocal() {
+	if secret := r.URL.Query().Get("token"); secret != "" && c.config.Tokens.IsLocal() {
 		return c.startSession(w, r, secret, "/")
 	}
 	return c.signInForm(w, http.StatusOK, "/", "")
@@ -59,7 +73,7 @@ func (c *Console) signIn(w http.ResponseWriter, r *web.Request) error {
 }
 
 func (c *Console) startSession(w http.ResponseWriter, r *web.Request, secret, next string) error {
-	switch h, err := c.tokens.Holder(secret); {
+	switch h, err := c.config.Tokens.Holder(secret); {
 	case errors.Is(err, token.ErrUnknown):
 		return c.signInForm(w, http.StatusUnauthorized, next, "That token is unknown or has been revoked.")
 	case err != nil:

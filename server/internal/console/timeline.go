@@ -29,7 +29,7 @@ const (
 type timeline struct {
 	Steps          []*step
 	Previous, Next string // pages
-	sagaID         string
+	path           string // of the first page
 	from           int64
 	entries        int
 	byCall         map[int64]*step
@@ -81,15 +81,15 @@ var (
 	}
 )
 
-func newTimeline(sagaID string, from int64) timeline {
-	s := timeline{sagaID: sagaID, from: from, byCall: map[int64]*step{}}
+func newTimeline(path string, from int64) timeline {
+	s := timeline{path: path, from: from, byCall: map[int64]*step{}}
 	if from > 1 {
 		s.Previous = s.page(max(1, from-pageEntries))
 	}
 	return s
 }
 
-func (s *timeline) page(from int64) string { return fmt.Sprintf("%s&from=%d", Path(s.sagaID), from) }
+func (s *timeline) page(from int64) string { return fmt.Sprintf("%s&from=%d", s.path, from) }
 
 func (s *timeline) link(seq int64) string {
 	if seq < s.from || s.Next != "" {

@@ -12,7 +12,7 @@ import (
 )
 
 var functions = template.FuncMap{
-	"name": name, "line": text.Escape, "path": Path, "tone": tone, "join": strings.Join,
+	"name": name, "line": text.Escape, "tone": tone, "join": strings.Join,
 	"count": count, "size": size, "span": roughly, "took": took,
 	"stamp":   func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04:05 UTC") },
 	"clock":   func(t time.Time) string { return t.UTC().Format(time.TimeOnly) },

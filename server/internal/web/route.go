@@ -78,6 +78,8 @@ func (rt *Route) Match(path string) (values map[string]string, ok bool) {
 type Request struct {
 	*http.Request
 	Holder token.Holder
+	Prefix string // the path under which the server is mounted, without a last slash
+	Path   string // the escaped path below Prefix, which the route matched
 }
 
 // Number reads a whole number of a path, a query or a form. An empty text counts as 0.

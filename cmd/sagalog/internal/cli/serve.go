@@ -52,7 +52,7 @@ another process.`,
 	flags.StringVar(&f.listen, "listen", "127.0.0.1:8470", "the `address` to listen on; port 0 takes a free one")
 	flags.StringVar(&f.tokens, "tokens", "", "the `file` of tokens, from sagalog token (default $"+tokensVariable+")")
 	flags.StringVar(&f.policy, "policy", "", "a policy `file`, which says what calls need approval or are refused")
-	flags.StringVar(&f.url, "url", "", "the `URL` at which people reach this server, for the links in notices")
+	flags.StringVar(&f.url, "url", "", "the `URL` at which people reach this server; it serves under that path, and notices link to it")
 	flags.StringArrayVar(&f.hosts, "allow-host", nil, "another host `name` that clients use for this server; may be repeated")
 	flags.StringVar(&f.cert, "tls-cert", "", "serve HTTPS with the certificate chain in this PEM `file`")
 	flags.StringVar(&f.certKey, "tls-key", "", "the PEM `file` of that certificate's key")
@@ -114,10 +114,12 @@ func (a *app) runServer(ctx context.Context, j *sagalog.Journal, config server.C
 	}
 	h.Handler = s
 	address := listener.Addr().(*net.TCPAddr)
-	base, serve := "http://"+address.String(), h.Serve
+	public, _ := url.Parse(config.URL) // server.New has accepted it
+	hostAndPath := address.String() + strings.TrimSuffix(public.Path, "/")
+	base, serve := "http://"+hostAndPath, h.Serve
 	if h.TLSConfig != nil {
-		base, serve = "https://"+address.String(), func(l net.Listener) error { return h.ServeTLS(l, "", "") }
-	} else if !address.IP.IsLoopback() && (config.URL == nil || config.URL.Scheme != "https") {
+		base, serve = "https://"+hostAndPath, func(l net.Listener) error { return h.ServeTLS(l, "", "") }
+	} else if !address.IP.IsLoopback() && public.Scheme != "https" {
 		a.warn("tokens will cross the network in the clear: give --tls-cert and --tls-key, or --url https://… if a proxy in front has TLS")
 	}
 	a.out.Printf("Serving %s at %s\n", a.journalName(), base)
@@ -158,10 +160,10 @@ func serverConfig(cmd *cobra.Command, f *serveFlags) (c server.Config, err error
 	}
 	if f.url != "" {
 		u, err := url.Parse(f.url)
-		if err != nil || u.Scheme != "https" && u.Scheme != "http" || u.Host == "" || strings.TrimSuffix(u.RequestURI(), "/") != "" {
-			return c, usageError(cmd, "--url takes a scheme and a host without a path, such as https://sagalog.example.com")
+		if err != nil || u.Scheme != "https" && u.Scheme != "http" || u.Host == "" {
+			return c, usageError(cmd, "--url takes a whole URL, such as https://sagalog.example.com or https://example.com/sagalog")
 		}
-		c.URL = u
+		c.URL = f.url
 	}
 	if (f.cert == "") != (f.certKey == "") {
 		return c, usageError(cmd, "--tls-cert and --tls-key go together")
