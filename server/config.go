@@ -3,23 +3,41 @@ package server
 import (
 	"cmp"
 	"errors"
+	"net/http"
+	"net/url"
 	"slices"
 	"time"
 
 	"github.com/sagalog/sagalog/anchor"
 )
 
-// A Config says how a server is set up. Each field may be left out.
+// A Config says how a server is set up. Each field may be left out. With the zero
+// Config, the server lets in only the holder of its [Server.LocalToken].
 type Config struct {
-	// URL is where the server is mounted: a path such as "/admin/sagalog/", or a whole
-	// URL such as "https://example.com/admin/sagalog/". Notices have links only with
-	// a whole URL. The default is the root.
+	// URL is where people reach the server, such as "https://example.com/sagalog/".
+	// The server answers under that host name and path, and notices link to it. A path
+	// alone, such as "/sagalog/", leaves the host names to AllowHost and notices without
+	// links. The default is the root.
 	URL string
 
-	// TokensFile is the file that `sagalog token` writes. Without one, the server
-	// takes only its [Server.LocalToken].
+	// Identify is the program's own sign-in, for the console and the API. It returns
+	// who made a request, or an empty name for nobody. An empty role means that
+	// someone is signed in and may do nothing here.
+	//
+	// Decisions are recorded under the name, which is 1 to 128 bytes of visible text
+	// with single spaces and without # or ". Any other name, or an unknown role, fails
+	// the request and is logged. Identify is called concurrently, and must not read
+	// the request's body.
+	Identify func(*http.Request) (name string, role Role)
+	// SignInURL is the path or the URL to which a browser is sent when Identify finds
+	// nobody. The query parameter "next" is added, with the page to come back to,
+	// unless SignInURL has one. A SignInURL with a host needs a URL with a host.
+	SignInURL string
+	// TokensFile is the file that `sagalog token` writes. Beside Identify, its tokens
+	// work only as bearer tokens, and the console has no form for them.
 	TokensFile string
-	// AllowHost accepts the other host names that clients use for the server.
+	// AllowHost accepts host names beside that of URL, localhost and IP addresses.
+	// A request under any other name is refused, which prevents DNS rebinding.
 	AllowHost func(name string) bool
 
 	// PolicyFile says which calls of agents over HTTP need approval or are refused.
@@ -53,8 +71,25 @@ func (c Config) withDefaults() (Config, error) {
 		return c, errors.New("an anchor needs a key: give Config.Key (--key) to seal, or Config.PublicKeys (--pubkey) to check what another process seals")
 	case len(c.Anchors) == 0 && len(c.PublicKeys) > 0:
 		return c, errors.New("a key needs an anchor: name a directory, a bucket or a witness in Config.Anchors (--anchor or SAGALOG_ANCHOR)")
+	case c.SignInURL != "" && c.Identify == nil:
+		return c, errors.New("a sign-in page in Config.SignInURL needs Config.Identify, which says who has signed in there")
 	case c.SealEvery < 0 || c.CheckEvery < 0:
 		return c, errors.New("neither Config.SealEvery nor Config.CheckEvery may be negative")
 	}
 	return c, nil
+}
+
+// parseSignInURL reads [Config.SignInURL], and returns nil for "".
+func parseSignInURL(address string, at mount) (*url.URL, error) {
+	if address == "" {
+		return nil, nil
+	}
+	u, err := url.Parse(address)
+	if err != nil || !isWebAddress(u) {
+		return nil, errors.New("the address in Config.SignInURL must be like /login or https://example.com/login")
+	}
+	if u.Host != "" && at.origin == "" {
+		return nil, errors.New("a sign-in page on another host cannot send people back to a path alone: give Config.URL its scheme and host, or Config.SignInURL only a path")
+	}
+	return u, nil
 }

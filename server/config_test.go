@@ -12,6 +12,19 @@ import (
 	"github.com/sagalog/sagalog/server"
 )
 
+func TestTheZeroConfigLetsInOnlyTheLocalToken(t *testing.T) {
+	t.Parallel()
+	r := startSQLite(t, func(c *setUp) { c.Config = server.Config{} })
+	for _, route := range r.Routes() {
+		if !route.Open {
+			r.do(nobody, requestFor(route), "").want(401).lacks(r.LocalToken())
+			r.do(nobody, requestFor(route), "", "Authorization", "Bearer ").want(401)
+		}
+	}
+	r.get(nobody, "/signin").want(200).lacks(r.LocalToken())
+	r.do(nobody, "GET /v1/sagas", "", "Authorization", "Bearer "+r.LocalToken()).want(200)
+}
+
 func TestAKeyAndAnAnchorAreEnoughToSealAndVerify(t *testing.T) {
 	t.Parallel()
 	j := anchortest.New(t, storetest.New(t, "sqlite"))
@@ -42,6 +55,10 @@ func TestNewRefusesAConfigThatCannotWork(t *testing.T) {
 		{server.Config{URL: "/a/../b"}, "dots"},
 		{server.Config{URL: "/a%2Fb"}, "letters"},
 		{server.Config{URL: `/{tenant}/"`}, "letters"},
+		{server.Config{SignInURL: "/login"}, "Config.Identify"},
+		{server.Config{SignInURL: "login", Identify: identify}, "Config.SignInURL"},
+		{server.Config{SignInURL: "javascript:void(0)", Identify: identify}, "Config.SignInURL"},
+		{server.Config{URL: "/sagalog", SignInURL: "https://id.example/login", Identify: identify}, "give Config.URL its scheme and host"},
 		{server.Config{SealEvery: -time.Second}, "negative"},
 		{server.Config{CheckEvery: -time.Second}, "negative"},
 	} {

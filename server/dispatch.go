@@ -97,7 +97,7 @@ func (s *Server) findRoute(w http.ResponseWriter, r *web.Request) (*web.Route, e
 
 func (s *Server) handle(w *response, r *web.Request, route *web.Route) (err error) {
 	if !route.Open {
-		r.Holder, err = s.admit(r.Request, route)
+		r.Holder, err = s.authorize(r.Request, route)
 		if err != nil {
 			return err
 		}

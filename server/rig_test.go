@@ -88,9 +88,10 @@ func newClient(t testing.TB) client {
 type rig struct {
 	client
 	*server.Server
-	db    *storetest.DB
-	ahead atomic.Int64
-	stop  func()
+	db      *storetest.DB
+	journal *sagalog.Journal
+	ahead   atomic.Int64
+	stop    func()
 }
 
 // A setUp is what a test can change about its server.
@@ -100,11 +101,15 @@ type setUp struct {
 	// front returns the handler of the program in which the server is mounted at path.
 	front func(http.Handler) http.Handler
 	path  string
+	// origin is where the server will listen, for a test to read.
+	origin string
 }
 
 func start(t testing.TB, db *storetest.DB, options ...func(*setUp)) *rig {
 	r := &rig{client: newClient(t), db: db}
+	listener := httptest.NewUnstartedServer(nil)
 	c := setUp{
+		origin: "http://" + listener.Listener.Addr().String(),
 		Config: server.Config{TokensFile: r.tokensFile, PolicyFile: writeFile(t, "policy.yaml", testPolicy)},
 		now:    func() time.Time { return time.Now().Add(time.Duration(r.ahead.Load())) },
 		front:  func(s http.Handler) http.Handler { return s },
@@ -114,10 +119,12 @@ func start(t testing.TB, db *storetest.DB, options ...func(*setUp)) *rig {
 	}
 	log := slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelError}))
 	j := sagalog.New(db.AsApplication(t).Store(t), sagalog.WithClock(c.now), sagalog.WithLogger(log))
+	r.journal = j
 	var err error
 	r.Server, err = server.New(j, c.Config)
 	testenv.Must(t, err)
-	listener := httptest.NewServer(c.front(r.Server))
+	listener.Config.Handler = c.front(r.Server)
+	listener.Start()
 	r.url = listener.URL + c.path
 	ctx, cancel := context.WithCancel(t.Context())
 	var running sync.WaitGroup

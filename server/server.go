@@ -1,5 +1,11 @@
-// Package server serves a journal over HTTP: the API, the console and metrics.
-// It keeps nothing that another server on the same database would need.
+// Package server serves a journal over HTTP: an API for agents in any language, a
+// console for approvers and auditors, and metrics. It is what `sagalog serve` runs.
+//
+// Start with [New], which returns an [http.Handler]. To mount it in a program of your
+// own, give its address as [Config.URL] and your sign-in as [Config.Identify], and keep
+// [Server.Run] running beside it, as the example does.
+//
+// A server keeps nothing that another server on the same database would need.
 package server
 
 import (
@@ -27,8 +33,8 @@ type Server struct {
 	config   Config
 	mount    mount
 	backend  *web.Backend
-	tokens   *token.Keyring
-	local    string // the token of a server without a file of them
+	tokens   *token.Keyring // nil with Identify and no TokensFile
+	local    string         // the token of a server without a file of them
 	console  *console.Console
 	routes   []web.Route
 	metrics  *metrics
@@ -47,6 +53,10 @@ func New(j *sagalog.Journal, c Config) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
+	signInURL, err := parseSignInURL(c.SignInURL, at)
+	if err != nil {
+		return nil, err
+	}
 	rules, err := policy.Load(policy.Sources{File: c.PolicyFile})
 	if err != nil {
 		return nil, err
@@ -54,13 +64,13 @@ func New(j *sagalog.Journal, c Config) (*Server, error) {
 	e := (*runner.Runner)(j).Engine()
 	b := &web.Backend{Engine: e, Journal: j}
 	s := &Server{config: c, mount: at, backend: b}
-	if c.TokensFile == "" {
-		s.tokens, s.local = token.NewLocal(token.SystemUser())
-	} else {
+	if c.TokensFile != "" {
 		s.tokens, err = token.Open(c.TokensFile)
 		if err != nil {
 			return nil, fmt.Errorf("%w; `sagalog token NAME --role ROLE --tokens FILE` writes one", err)
 		}
+	} else if c.Identify == nil {
+		s.tokens, s.local = token.NewLocal(token.SystemUser())
 	}
 	if c.Webhook != "" {
 		s.notifier = &watch.Notifier{Engine: e, Link: s.link}
@@ -75,7 +85,11 @@ func New(j *sagalog.Journal, c Config) (*Server, error) {
 	b.Survey = b.Review.NewSurvey()
 	stopping, stop := context.WithCancel(context.Background())
 	s.stop = stop
-	s.console = console.New(b, console.Config{Origin: at.origin, Prefix: at.prefix, Tokens: s.tokens})
+	pages := console.Config{Origin: at.origin, Prefix: at.prefix, SignInURL: signInURL}
+	if c.Identify == nil {
+		pages.Tokens = s.tokens
+	}
+	s.console = console.New(b, pages)
 	s.metrics = newMetrics(b, s.notifier)
 	s.routes = at.adapt(slices.Concat(
 		api.Routes(stopping, b),
@@ -88,8 +102,8 @@ func New(j *sagalog.Journal, c Config) (*Server, error) {
 	return s, nil
 }
 
-// LocalToken returns the one token of a server without a TokensFile. It has every
-// role, and ends with the process.
+// LocalToken returns the one token of a server that has neither a TokensFile nor
+// Identify, and otherwise "". The token has every role, and ends with the process.
 func (s *Server) LocalToken() string { return s.local }
 
 // link returns the whole URL of a saga's page, or "" if the host is not known.

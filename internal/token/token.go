@@ -53,6 +53,19 @@ type Holder struct {
 	Role Role
 }
 
+// NewHolder checks a name and a role by the rules of a tokens file, so the role is
+// never [Local].
+func NewHolder(name, role string) (Holder, error) {
+	parsed, err := ParseRole(role)
+	if err != nil {
+		return Holder{}, err
+	}
+	if err := checkName(name); err != nil {
+		return Holder{}, err
+	}
+	return Holder{name, parsed}, nil
+}
+
 // May reports whether h has one of the roles.
 func (h Holder) May(roles ...Role) bool { return h.Role == Local || slices.Contains(roles, h.Role) }
 
@@ -63,6 +76,9 @@ func digestOf(token string) digest { return sha256.Sum256([]byte(token)) }
 
 // prefix lets a scanner for leaked secrets recognise a token.
 const prefix = "sagalog_"
+
+// HasPrefix reports whether a secret starts as the tokens of this package do.
+func HasPrefix(secret string) bool { return strings.HasPrefix(secret, prefix) }
 
 func generate() string { return prefix + rand.Text() }
 

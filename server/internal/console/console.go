@@ -26,7 +26,11 @@ var files embed.FS
 type Config struct {
 	Origin string // the scheme and host at which browsers reach it, or ""
 	Prefix string // its path without a last slash, which must need no escaping
-	Tokens *token.Keyring
+
+	// Tokens are what the console's own sign-in form takes. If it is nil, the program
+	// around the console signs people in, at SignInURL if that is set.
+	Tokens    *token.Keyring
+	SignInURL *url.URL
 }
 
 // A Console serves the pages of one journal.
@@ -72,9 +76,6 @@ func (c *Console) Routes() []web.Route {
 	const get, post = http.MethodGet, http.MethodPost
 	routes := []web.Route{
 		{Method: get, Path: "/static/{name}", Open: true, Handle: static},
-		{Method: get, Path: "/signin", Open: true, Handle: c.signInPage},
-		{Method: post, Path: "/signin", Open: true, Handle: c.signIn},
-		{Method: post, Path: "/signout", Open: true, Handle: c.signOut},
 
 		{Method: get, Path: "/", Roles: web.Readers, Handle: c.inbox},
 		{Method: get, Path: "/sagas", Roles: web.Readers, Handle: c.list},
@@ -89,6 +90,13 @@ func (c *Console) Routes() []web.Route {
 		{Method: post, Path: "/saga/resolve", Roles: web.Approvers, Handle: c.resolve},
 		{Method: get, Path: "/saga/undo", Roles: web.Approvers, Handle: c.undoPlan},
 		{Method: post, Path: "/saga/undo", Roles: web.Approvers, Handle: c.requestUndo},
+	}
+	if c.config.Tokens != nil {
+		routes = append(routes,
+			web.Route{Method: get, Path: "/signin", Open: true, Handle: c.signInPage},
+			web.Route{Method: post, Path: "/signin", Open: true, Handle: c.signIn},
+			web.Route{Method: post, Path: "/signout", Open: true, Handle: c.signOut},
+		)
 	}
 	for i := range routes {
 		routes[i].Fail = c.fail
@@ -117,16 +125,20 @@ func static(w http.ResponseWriter, r *web.Request) error {
 
 // A frame is what each page has around its content.
 type frame struct {
-	Title     string
-	Holder    token.Holder
-	MayAct    bool
-	Integrity watch.View
+	Title      string
+	Holder     token.Holder
+	MayAct     bool
+	MaySignOut bool
+	Integrity  watch.View
 	// Version, if set, lets the page ask whether there is a newer one.
 	Version string
 }
 
 func (c *Console) frame(r *web.Request, title string) frame {
-	return frame{Title: title, Holder: r.Holder, MayAct: r.Holder.May(web.Approvers...), Integrity: c.Integrity.View()}
+	return frame{
+		Title: title, Holder: r.Holder, Integrity: c.Integrity.View(),
+		MayAct: r.Holder.May(web.Approvers...), MaySignOut: c.config.Tokens != nil,
+	}
 }
 
 // unchanged gives the page a version, which is made of the cheap facts that it
@@ -153,7 +165,7 @@ func (c *Console) render(w http.ResponseWriter, status int, page string, data an
 
 func (c *Console) fail(w http.ResponseWriter, r *web.Request, p *web.Problem) {
 	if p.Status == http.StatusUnauthorized {
-		_ = c.signInForm(w, p.Status, pageAfterSignIn(r), "") // an error means that the browser has gone
+		_ = c.askToSignIn(w, r) // an error means that the browser has gone
 		return
 	}
 	_ = c.render(w, p.Status, "problem.html", struct {

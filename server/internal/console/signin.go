@@ -29,18 +29,6 @@ func (c *Console) Session(r *http.Request) string {
 	return ""
 }
 
-// pageAfterSignIn returns the page that a request asked for, without the prefix. A post
-// cannot be repeated by a redirect, so it leads to the inbox.
-func pageAfterSignIn(r *web.Request) string {
-	switch {
-	case r.Method == http.MethodPost:
-		return "/"
-	case r.URL.RawQuery == "":
-		return r.Path
-	}
-	return r.Path + "?" + r.URL.RawQuery
-}
-
 func (c *Console) signInForm(w http.ResponseWriter, status int, next, refusal string) error {
 	return c.render(w, status, "signin.html", struct {
 		frame

@@ -66,15 +66,18 @@ async function poll() {
   let trouble = "";
   try {
     const headers = { "Sagalog-Version": document.body.dataset.version };
-    const answer = await fetch(location.href, { headers, signal: AbortSignal.timeout(60000) });
+    // A redirect leads to the sign-in page of the program around the console.
+    const answer = await fetch(location.href, { headers, redirect: "manual", signal: AbortSignal.timeout(60000) });
     if (answer.status === 200) {
       const fresh = new DOMParser().parseFromString(await answer.text(), "text/html");
       mergeRequests(fresh);
       replaceLiveParts(fresh);
       showWaitingInTitle();
       document.body.dataset.version = fresh.body.dataset.version;
-    } else if (answer.status === 401) {
+    } else if (answer.status === 401 || answer.type === "opaqueredirect") {
       trouble = "You are signed out. Reload to sign in again.";
+    } else if (answer.status === 403) {
+      trouble = "You may no longer see this page, so it may be out of date.";
     } else if (answer.status !== 204) {
       trouble = "The server has trouble, so this page may be out of date.";
     }
