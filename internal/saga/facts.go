@@ -23,11 +23,23 @@ func Facts(e *chain.Entry, line Line) (facts []Fact) {
 		}
 	}
 	add := func(label, text string) { addBytes(label, []byte(text)) }
+	if line.OneOf > 0 {
+		add("call", "one of "+strconv.Itoa(line.OneOf)+" calls; the entry does not say which")
+	} else if line.FitsNone {
+		add("call", "unknown; no open call fits its id, tool and input")
+	}
+	payload := e.Payload
+	if line.CallID != "" {
+		_, payload = splitCallID(payload)
+	}
+	if line.Call == 0 { // a paired entry could only repeat the id of its call
+		add("call id", line.CallID)
+	}
 	if !line.SameInput {
 		addBytes("input", e.Input)
 	}
 	if !line.Understood {
-		addBytes("payload", e.Payload)
+		addBytes("payload", payload)
 		return facts
 	}
 	if e.Seq == 1 {

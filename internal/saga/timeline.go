@@ -20,6 +20,9 @@ type Line struct {
 	Call      int64         // the entry that opened its call, if that is an earlier one
 	Took      time.Duration // of the attempt that it ends; 0 if that is not known
 	SameInput bool          // it repeats the input of its call
+	OneOf     int           // how many open calls it may belong to, if several; Call is then 0
+	FitsNone  bool          // it is an outcome or a doubt, and contradicts every open call
+	CallID    string        // the id in the first line of its payload, which [Facts] shows apart
 	// Understood is true if sagalog wrote the payload, and [Facts] can read it.
 	Understood bool
 }
@@ -28,7 +31,9 @@ type Line struct {
 func (t *Timeline) Add(e *chain.Entry) Line {
 	t.broken = t.state.Apply(e)
 	if t.state.Start.Journal == "" {
-		return t.pairing.add(e)
+		line := t.pairing.add(e)
+		line.CallID, _ = splitCallID(e.Payload)
+		return line
 	} else if t.broken != nil || e.Seq == 1 {
 		return Line{Understood: t.broken == nil}
 	}
@@ -67,15 +72,17 @@ const (
 	FlagUndoInDoubt Flag = "undo in doubt"
 	FlagUndoPending Flag = "undo pending"
 	FlagLeftBehind  Flag = "left behind"
+
+	// An appended outcome fits this call and others. With FlagUnclear each of them has
+	// an outcome, and with FlagUnclearOrMissing some of them may have none.
+	FlagUnclear          Flag = "outcome unclear"
+	FlagUnclearOrMissing Flag = "outcome unclear or missing"
 )
 
 // Flags returns the calls that need a look at now, by the seq of the entry that
 // opened each. It speaks for the entries so far.
 func (t *Timeline) Flags(now time.Time) map[int64]Flag {
-	flags := map[int64]Flag{}
-	for seq := range t.pairing.open {
-		flags[seq] = FlagNoOutcome
-	}
+	flags := t.pairing.flags()
 	for c := range t.state.Undos() {
 		flags[c.Seq] = FlagUndoPending
 	}

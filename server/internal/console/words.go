@@ -26,7 +26,10 @@ var functions = template.FuncMap{
 var tones = map[string][]string{
 	"good": {"completed", "done", "executed", "approved"},
 	"busy": {"running", "undoing", "undo pending", "pending", "ready", "approved, not yet run"},
-	"warn": {"waiting", "waiting for approval", "in doubt", "undo in doubt", "stalled", "no outcome", "call in doubt", "outcome unknown"},
+	"warn": {
+		"waiting", "waiting for approval", "in doubt", "undo in doubt", "stalled", "no outcome", "call in doubt", "outcome unknown",
+		"outcome unclear", "outcome unclear or missing",
+	},
 	"bad":  {"left dirty", "left behind", "damaged", "failed", "undo failed", "no undo", "rejected", "refused", "expired"},
 	"back": {"undone"},
 }

@@ -22,9 +22,9 @@ func (a *app) showCommand() *cobra.Command {
 		GroupID: groupRecord,
 		Short:   "Show one saga as a timeline",
 		Long: `Show the status of one saga, and its entries in order. A call that needs a look
-is marked: one without an outcome, waiting, in doubt, or left behind by an undo.
-So is the place where the chain breaks, and the exit code is then 1. For the
-entries as JSON, use export.`,
+is marked: one whose outcome is missing or unclear, or that is waiting, in doubt,
+or left behind by an undo. So is the place where the chain breaks, and the exit
+code is then 1. For the entries as JSON, use export.`,
 		Example: `  sagalog show order-42
   sagalog show order-42 --full | less`,
 		Args:              argCount(1, 1),
@@ -89,6 +89,11 @@ func advice(o engine.Overview) (lines []string) {
 		}
 	}
 	say(n[saga.FlagNoOutcome], "call has no outcome: its tool", "calls have no outcome: their tools", " may or may not have run.", "")
+	say(n[saga.FlagUnclear], "call has", "calls have", " an unclear outcome: the entries do not say which outcome ends which call.", "")
+	say(n[saga.FlagUnclearOrMissing], "call has", "calls have", " an unclear or missing outcome: there are fewer outcomes than calls that they fit.", "")
+	if n[saga.FlagUnclear]+n[saga.FlagUnclearOrMissing] > 0 {
+		lines = append(lines, `To have such calls paired, append each INTENT and its outcome with the same "callId".`)
+	}
 	say(n[saga.FlagWaiting], "call waits", "calls wait", " for approval.", " `sagalog approvals` shows what would run.")
 	say(n[saga.FlagInDoubt]+n[saga.FlagUndoInDoubt], "call or undo is", "calls or undos are", " in doubt.", " Find out what happened, and record it with `sagalog resolve`.")
 	say(n[saga.FlagLeftBehind], "call was", "calls were", " left behind.", " `sagalog undo` tries again, and `sagalog resolve --undone` records a repair by hand.")
@@ -137,7 +142,7 @@ func (p *timelinePrinter) print(e *sagalog.Entry) {
 
 	width := out.width() - 36
 	if p.full {
-		width, line.Understood = chain.MaxData, false
+		width, line.Understood, line.CallID = chain.MaxData, false, ""
 	}
 	for _, fact := range saga.Facts(e, line) {
 		out.Printf("         %s %s\n", out.paint(faint, fmt.Sprintf("%-7s", fact.Label)), text.Preview(fact.Text, width))
