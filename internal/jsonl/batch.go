@@ -18,6 +18,7 @@ const (
 type Line struct {
 	chain.Entry
 	Number int
+	CallID string // see [Reader.CallID]
 }
 
 // Batches reads r ahead, and yields whatever has arrived each time the loop is
@@ -56,7 +57,7 @@ func (b *readAhead) fill(r *Reader) {
 		e, err := r.Next()
 		b.mu.Lock()
 		if b.err == nil && err == nil {
-			b.lines, b.last = append(b.lines, Line{e, r.Line()}), r.Line()
+			b.lines, b.last = append(b.lines, Line{e, r.Line(), r.CallID()}), r.Line()
 			b.bytes += len(e.Input) + len(e.Payload)
 		} else if b.err == nil {
 			b.err = err

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/sagalog/sagalog/chain"
 )
 
@@ -28,6 +30,7 @@ const (
 	payloadBase64
 	timestamp
 	hash
+	callID // only a line to append has it
 )
 
 const maxBase64 = (chain.MaxData + 2) / 3 * 4
@@ -42,6 +45,7 @@ var keys = [...]keySpec{
 	input: {"input", chain.MaxData}, inputBase64: {"inputBase64", maxBase64},
 	payload: {"payload", chain.MaxData}, payloadBase64: {"payloadBase64", maxBase64},
 	timestamp: {"timestamp", 256}, hash: {"hash", 256},
+	callID: {"callId", chain.MaxName},
 }
 
 func (k keySpec) tooLong() error {
@@ -55,7 +59,8 @@ func (k keySpec) tooLong() error {
 type object struct {
 	values  [len(keys)]value
 	unknown []string
-	err     error // the first thing wrong with it
+	callID  string // set by entry
+	err     error  // the first thing wrong with it
 }
 
 type value struct {
@@ -83,6 +88,7 @@ func (o *object) entry(form Form) (chain.Entry, error) {
 	if form == Export {
 		e.Seq, e.Time, e.Hash = o.seq(), o.time(), o.text(hash)
 	} else {
+		o.callID = o.textOrNumber(callID)
 		o.fail(e.Validate())
 	}
 	return e, o.err
@@ -108,6 +114,25 @@ func (o *object) string(k int) []byte {
 }
 
 func (o *object) text(k int) string { return string(o.string(k)) }
+
+// textOrNumber returns an optional id as text, so that 7, 7.0 and "7" are the same id.
+func (o *object) textOrNumber(k int) string {
+	v := o.values[k]
+	written := string(v.bytes)
+	if v.quoted {
+		return written
+	}
+	if !v.present || written == "null" {
+		return ""
+	}
+	if jsontext.Value(v.bytes).Kind() != '0' {
+		o.fail(fmt.Errorf("%q must be a string or a number, and is %.40q", keys[k].name, written))
+	}
+	if digits, fraction, _ := strings.Cut(written, "."); strings.Trim(fraction, "0") == "" {
+		return digits
+	}
+	return written
+}
 
 // data returns the input or the payload.
 func (o *object) data(k int, form Form) []byte {

@@ -41,6 +41,7 @@ type Reader struct {
 	lexer
 	form   Form
 	start  int // the line on which the last entry began
+	callID string
 	count  int
 	warned []string
 }
@@ -53,6 +54,10 @@ func NewReader(r io.Reader, form Form) *Reader {
 
 // Line returns the line on which the last entry began.
 func (r *Reader) Line() int { return r.start }
+
+// CallID returns the call id that came with the last entry, or "". An entry has
+// no field for it, and it is not yet in the payload. An export has none.
+func (r *Reader) CallID() string { return r.callID }
 
 // Next returns the next entry, or io.EOF after the last. A file without an
 // entry is an error. Any other error names its line, and ends the reading.
@@ -88,6 +93,7 @@ func (r *Reader) Next() (chain.Entry, error) {
 		return chain.Entry{}, fmt.Errorf("line %d: %w", r.start, err)
 	}
 	r.count++
+	r.callID = o.callID
 	r.warnOf(o.unknown)
 	return e, nil
 }
@@ -126,7 +132,7 @@ func (r *Reader) readMember(o *object) error {
 	} else if err != nil {
 		return err
 	}
-	v, spec, err := o.slotFor(string(name))
+	v, spec, err := o.slotFor(string(name), r.form)
 	if err != nil {
 		return err
 	}
@@ -151,9 +157,14 @@ func (r *Reader) readMember(o *object) error {
 }
 
 // slotFor returns where the value of a key goes.
-func (o *object) slotFor(name string) (*value, keySpec, error) {
+func (o *object) slotFor(name string, form Form) (*value, keySpec, error) {
 	const ambiguous = "so two readers could see different entries"
 	k := slices.IndexFunc(keys[:], func(spec keySpec) bool { return strings.EqualFold(spec.name, name) })
+	// An export has no such key. Its other spellings, such as "callID", stay unknown
+	// keys, because the first release accepted lines that have them.
+	if k == callID && (form == Export || name != keys[k].name) {
+		k = -1
+	}
 	switch {
 	case name == "phaseData":
 		return nil, keySpec{}, ErrLaterFormat
