@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/sagalog/sagalog/internal/saga"
 	"github.com/sagalog/sagalog/internal/store"
 	"github.com/sagalog/sagalog/internal/store/commit"
 )
@@ -16,6 +17,14 @@ type Record struct {
 	Phase    string // INTENT before a call; EXECUTED or FAILED after it; or a name of your own
 	Input    []byte // any bytes, kept exactly
 	Payload  []byte
+
+	// CallID says which call an outcome ends, where several are open at once. Give
+	// the same one, such as a model's tool-call id, on the INTENT and on its outcome.
+	// It is optional, has the limits of a tool name, and may be used again once its
+	// call has ended.
+	//
+	// The entry's payload is then "sagalog-call-id: ", the id, a line feed, and Payload.
+	CallID string
 }
 
 // Append adds r to the end of its saga, and returns the entry once it is on disk.
@@ -39,7 +48,11 @@ func (j *Journal) Append(ctx context.Context, r Record) (Entry, error) {
 func (j *Journal) AppendAll(ctx context.Context, records []Record) ([]Entry, error) {
 	entries := make([]Entry, len(records))
 	for i, r := range records {
-		entries[i] = Entry{SagaID: r.SagaID, ToolName: r.ToolName, Phase: r.Phase, Input: r.Input, Payload: r.Payload}
+		payload, err := saga.WithCallID(r.CallID, r.Payload)
+		if err != nil {
+			return nil, fmt.Errorf("append: %w", &commit.EntryError{Index: i, Err: err})
+		}
+		entries[i] = Entry{SagaID: r.SagaID, ToolName: r.ToolName, Phase: r.Phase, Input: r.Input, Payload: payload}
 	}
 	if err := j.submit(ctx, commit.Request{Entries: entries}); err != nil {
 		return nil, fmt.Errorf("append: %w", err)
