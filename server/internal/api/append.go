@@ -32,7 +32,12 @@ func records(w http.ResponseWriter, r *web.Request) *jsonl.Reader {
 }
 
 func (a *api) appendOne(w http.ResponseWriter, r *web.Request) error {
-	e, err := records(w, r).Only(r.PathValue("id"))
+	reader := records(w, r)
+	e, err := reader.Only(r.PathValue("id"))
+	if err != nil {
+		return web.BadBody(err)
+	}
+	e.Payload, err = saga.WithCallID(reader.CallID(), e.Payload)
 	if err != nil {
 		return web.BadBody(err)
 	}
@@ -70,6 +75,10 @@ func (a *api) appendBatch(w http.ResponseWriter, r *web.Request) error {
 			return web.BadBody(err)
 		} else if len(entries) == maxBatch {
 			return web.Problemf(http.StatusRequestEntityTooLarge, "too-large", "the batch has more entries than the limit of %d", maxBatch)
+		}
+		e.Payload, err = saga.WithCallID(reader.CallID(), e.Payload)
+		if err != nil {
+			return web.BadBody(fmt.Errorf("line %d: %w", reader.Line(), err))
 		}
 		entries, lines = append(entries, e), append(lines, reader.Line())
 	}

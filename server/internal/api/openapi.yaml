@@ -601,6 +601,12 @@ components:
         inputBase64: {type: string, format: byte}
         payload: {nullable: true, description: Like input.}
         payloadBase64: {type: string, format: byte}
+        callId:
+          nullable: true
+          oneOf: [{type: string, maxLength: 512}, {type: number}]
+          description: >-
+            The same on an INTENT and on its outcome, so that calls that are open at once can be told apart.
+            The stored payload is then "sagalog-call-id: ", the id, a line feed, and the given payload.
     Entry:
       type: object
       description: A line of an export. An input or a payload that is not UTF-8 is in base64.
