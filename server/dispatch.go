@@ -101,6 +101,7 @@ func (s *Server) handle(w *response, r *web.Request, route *web.Route) (err erro
 		if err != nil {
 			return err
 		}
+		w.clearDeadline()
 	}
 	limit := int64(web.SmallBody)
 	if route.Large {
@@ -141,6 +142,12 @@ func (w *response) Write(b []byte) (n int, err error) {
 		n += written
 	}
 	return n, err
+}
+
+// clearDeadline lifts the WriteTimeout of the http.Server, which would cut off a wait for
+// approval. Each write then sets a deadline of its own.
+func (w *response) clearDeadline() {
+	_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Time{}) // a program's wrapper may not support it
 }
 
 func (w *response) extendDeadline() {

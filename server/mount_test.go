@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/getkin/kin-openapi/openapi3"
 
@@ -208,6 +209,19 @@ func TestAMistakeInMountingWorksOrIsNamed(t *testing.T) {
 			r.get(auditor, m.path).want(m.status).has(m.want)
 		})
 	}
+}
+
+// Over HTTP/2, a write deadline that has passed resets the stream, and cannot be extended.
+func TestAWaitForApprovalOutlastsTheProgramsWriteTimeout(t *testing.T) {
+	t.Parallel()
+	r := startSQLite(t)
+	k := r.begin("s")
+	program := httptest.NewUnstartedServer(r.Server)
+	program.EnableHTTP2, program.Config.WriteTimeout = true, 2*time.Second
+	program.StartTLS()
+	t.Cleanup(program.Close)
+	r.url, r.http = program.URL, program.Client()
+	k.post(agent, "/calls", strings.Replace(wireCall, "{", `{"waitSeconds":3,`, 1)).want(200, "verdict", "wait")
 }
 
 func TestTheCommandServesUnderThePathOfItsURL(t *testing.T) {
