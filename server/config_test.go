@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sagalog/sagalog"
 	"github.com/sagalog/sagalog/anchor"
 	"github.com/sagalog/sagalog/internal/test/anchortest"
 	"github.com/sagalog/sagalog/internal/test/storetest"
@@ -65,5 +66,14 @@ func TestNewRefusesAConfigThatCannotWork(t *testing.T) {
 		if _, err := server.New(j, c.config); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%+v: got %v, want an error with %q", c.config, err, c.want)
 		}
+	}
+}
+
+func TestNewRefusesAJournalWithAMistakeInItsOptions(t *testing.T) {
+	t.Parallel()
+	j := sagalog.New(storetest.New(t, "sqlite").Store(t), sagalog.WithSecrets([]byte("short"), "card"))
+	defer j.Close()
+	if _, err := server.New(j, server.Config{}); err == nil || !strings.Contains(err.Error(), "key") {
+		t.Errorf("got %v, want an error about the key", err)
 	}
 }

@@ -62,6 +62,9 @@ func New(j *sagalog.Journal, c Config) (*Server, error) {
 		return nil, err
 	}
 	e := (*runner.Runner)(j).Engine()
+	if e.SetUp != nil {
+		return nil, e.SetUp
+	}
 	b := &web.Backend{Engine: e, Journal: j}
 	s := &Server{config: c, mount: at, backend: b}
 	if c.TokensFile != "" {
