@@ -45,7 +45,7 @@ func TestTheRealRunsGoInAsOneBatchAndEachHasItsPage(t *testing.T) {
 	for _, id := range r.db.Query(t, `SELECT DISTINCT saga_id FROM sagalog_entries`) {
 		page := r.get(auditor, "/saga?id="+id).want(200)
 		page.lacks("no outcome")
-		failed += strings.Count(page.body, `class="step sound bad"`)
+		failed += strings.Count(page.body, `class="step intact bad"`)
 	}
 	if failed != 73 {
 		t.Errorf("the pages show %d failed calls, want 73", failed)

@@ -25,12 +25,13 @@ func (c *channel) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	defer c.mu.Unlock()
 	var message struct{ Text string }
 	c.posts++
-	if c.posts == 1 {
+	switch {
+	case c.posts == 1:
 		w.Header().Set("Retry-After", "1")
 		http.Error(w, "rate_limited", http.StatusTooManyRequests)
-	} else if json.NewDecoder(r.Body).Decode(&message) != nil || message.Text == "" || r.Header.Get("Content-Type") != "application/json" {
+	case json.NewDecoder(r.Body).Decode(&message) != nil || message.Text == "" || r.Header.Get("Content-Type") != "application/json":
 		http.Error(w, "invalid_payload", http.StatusBadRequest)
-	} else {
+	default:
 		c.text += message.Text + "\n"
 	}
 }

@@ -50,9 +50,9 @@ func New(b *web.Backend, config Config) *Console {
 // A path that a template gets from Go code must have the prefix already.
 func parsePages(prefix string) map[string]*template.Template {
 	addPrefix := strings.NewReplacer(` href="/`, ` href="`+prefix+`/`, ` action="/`, ` action="`+prefix+`/`, ` src="/`, ` src="`+prefix+`/`)
-	parse := func(t *template.Template, name string) *template.Template {
+	parse := func(t *template.Template, name string) {
 		source, _ := files.ReadFile(name) // a missing file fails every page, and every test
-		return template.Must(t.Parse(addPrefix.Replace(string(source))))
+		template.Must(t.Parse(addPrefix.Replace(string(source))))
 	}
 	layout := template.New("layout").Funcs(functions).Funcs(template.FuncMap{
 		"path":   func(sagaID string) string { return prefix + Path(sagaID) },
