@@ -43,9 +43,9 @@ func Forbidden(format string, args ...any) *Problem {
 	return Problemf(http.StatusForbidden, "forbidden", format, args...)
 }
 
-// knownErrors maps errors to problems, and the first match counts. A detail replaces
-// a message that could reveal something about the database.
-var knownErrors = []struct {
+// known errors, of which the first that matches counts. A detail stands in for a
+// message that could tell of the database.
+var known = []struct {
 	err          error
 	status       int
 	code, detail string
@@ -83,7 +83,7 @@ func Explain(err error) *Problem {
 		p.Finding = f
 		return p
 	}
-	for _, k := range knownErrors {
+	for _, k := range known {
 		if errors.Is(err, k.err) && k.detail != "" {
 			return Problemf(k.status, k.code, "%s", k.detail)
 		} else if errors.Is(err, k.err) {
@@ -103,9 +103,9 @@ func BadBody(err error) *Problem {
 	return Invalid("the body: %v", err)
 }
 
-// WriteProblem answers with a problem in JSON, for a program to read.
+// WriteProblem answers a program.
 func WriteProblem(w http.ResponseWriter, _ *Request, p *Problem) {
-	_ = write(w, p.Status, "application/problem+json", p) // an error means that the client has gone
+	_ = write(w, p.Status, "application/problem+json", p) // the client has gone
 }
 
 // WriteJSON answers with a value.
