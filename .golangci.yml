@@ -111,7 +111,7 @@ linters:
   exclusions:
     presets: [std-error-handling]
     rules:
-      - {path: internal/(engine|saga|test/soak)/, linters: [forbidigo]}
+      - {path: internal/(engine|saga)/, linters: [forbidigo]}
 formatters:
   enable: [gofmt, goimports]
   settings:

@@ -79,21 +79,18 @@ func TestAnApprovalIsBoundToTheSecretThatItHides(t *testing.T) {
 	})
 }
 
-func TestARedactedResultIsNotReplayed(t *testing.T) {
+func TestNobodyIsAskedAfterAResultThatIsRedacted(t *testing.T) {
 	eachShop(t, func(s *shop) {
 		issue := sagalog.NewTool("issue", func(context.Context, int) (card, error) { s.did("issue"); return card{"4242", 1234}, nil })
-		body := func(ctx context.Context) error {
+		err := s.process(secrets).Run(s.Context(), "s", func(ctx context.Context) error {
 			c, _ := issue.Call(ctx, 1)
 			_, err := s.wire().Call(ctx, len(c.Number))
 			return err
-		}
-		s.wantIs(s.process(secrets).Run(s.Context(), "s", body), sagalog.ErrWaiting)
-		s.approve()
-		err := s.process(secrets).Run(s.Context(), "s", body)
-		if s.wantIs(err, sagalog.ErrSuspended); !strings.Contains(err.Error(), `without the secret "pin"`) {
+		})
+		if s.wantIs(err, sagalog.ErrRefused); !strings.Contains(err.Error(), `without the secret "pin"`) {
 			s.Errorf("the error does not name the secret: %v", err)
 		}
-		s.wantEffects("issue")
+		s.wantPhases("STARTED INTENT EXECUTED REFUSED ABORTED")
 	})
 }
 

@@ -180,7 +180,7 @@ func tour(r *rig, j *anchortest.Journal, id string) {
 	k.post(agent, "/calls/2/undo", "").want(200, "verdict", "go", "result", "pay-1")
 	k.post(agent, "/calls/2/undo/outcome", done).want(200, "sagaStatus", "left dirty")
 	r.submit(approver, "/saga/resolve", "id", id, "seq", "4", "claim", "undone").want(303)
-	r.submit(approver, "/saga/undo", "id", id).want(303)
+	r.submit(approver, "/saga/undo", "id", id, "planHash", r.get(approver, "/saga/undo"+query).planHash()).want(303)
 	r.get(agent, k.path).want(200, "status", "undone", "calls.0.undoStep", "done")
 
 	r.begin(id+"/b").post(agent, "/commit", "").want(200, "status", "completed")

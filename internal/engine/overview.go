@@ -17,6 +17,7 @@ type Overview struct {
 	Entries        int64
 	Began, Updated time.Time
 	Flags          map[int64]saga.Flag
+	Doubts         []int64        // the seqs of the attempts to resolve
 	Finding        *chain.Finding // the first break in the chain
 	Illegal        error          // why the entries cannot be followed
 }
@@ -50,7 +51,7 @@ func (r Review) Read(ctx context.Context, id string, visit func(*chain.Entry, sa
 	}
 	journalID, err := r.engine.JournalID(ctx)
 	now := r.engine.Now()
-	o.Status, o.Flags, o.Illegal = timeline.Status(journalID, now), timeline.Flags(now), timeline.Err()
+	o.Status, o.Flags, o.Doubts, o.Illegal = timeline.Status(journalID, now), timeline.Flags(now), timeline.Doubts(now), timeline.Err()
 	if o.Finding != nil {
 		o.Status = saga.StatusDamaged
 		r.engine.evidence.Note(o.Finding)

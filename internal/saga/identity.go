@@ -45,11 +45,11 @@ type canonicalizer struct {
 	input   bytes.Buffer
 	decoder jsontext.Decoder
 	out     []byte
-	members []member // of each object that is open
+	members []span // of each object that is open
 }
 
-// A member is where a name and its value stand in the output.
-type member struct{ start, nameEnd, end int }
+// A span is where a name and its value stand in the output.
+type span struct{ start, nameEnd, end int }
 
 var canonicalizers = sync.Pool{New: func() any { return new(canonicalizer) }}
 
@@ -89,7 +89,7 @@ func (c *canonicalizer) container(kind jsontext.Kind) (ok bool) {
 		return false
 	}
 	for next := c.decoder.PeekKind(); next != '}' && next != ']'; next = c.decoder.PeekKind() {
-		m := member{start: len(c.out)}
+		m := span{start: len(c.out)}
 		if !c.value() {
 			return false
 		} else if kind == '{' {
@@ -110,8 +110,8 @@ func (c *canonicalizer) container(kind jsontext.Kind) (ok bool) {
 
 // sort orders the members of the object that begins at start. It refuses two names
 // that differ only in case, since Go's decoder keeps whichever comes last.
-func (c *canonicalizer) sort(start int, members []member) (ok bool) {
-	byName := func(a, b member) int { return compareFolded(c.out[a.start:a.nameEnd], c.out[b.start:b.nameEnd]) }
+func (c *canonicalizer) sort(start int, members []span) (ok bool) {
+	byName := func(a, b span) int { return compareFolded(c.out[a.start:a.nameEnd], c.out[b.start:b.nameEnd]) }
 	slices.SortFunc(members, byName)
 	end := len(c.out)
 	for i, m := range members {

@@ -104,3 +104,13 @@ func (t *Timeline) Flags(now time.Time) map[int64]Flag {
 var needFlags = map[NeedKind]Flag{
 	NeedApproval: FlagWaiting, CallInDoubt: FlagInDoubt, UndoInDoubt: FlagUndoInDoubt, UndoFailed: FlagLeftBehind, NoUndo: FlagLeftBehind,
 }
+
+// Doubts returns the seq of each attempt that is in doubt at now, which is the one to resolve.
+func (t *Timeline) Doubts(now time.Time) (seqs []int64) {
+	for _, need := range t.state.Needs() {
+		if need.Holds(now) && (need.Kind == CallInDoubt || need.Kind == UndoInDoubt) {
+			seqs = append(seqs, need.Entry)
+		}
+	}
+	return seqs
+}

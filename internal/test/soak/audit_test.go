@@ -11,7 +11,6 @@ import (
 
 	"github.com/sagalog/sagalog"
 	"github.com/sagalog/sagalog/anchor"
-	"github.com/sagalog/sagalog/internal/saga"
 	"github.com/sagalog/sagalog/internal/test/storetest"
 	"github.com/sagalog/sagalog/internal/test/testenv"
 )
@@ -56,19 +55,15 @@ func (o *operator) finishOrders() (resolved int) {
 // resolve looks in the ledger for what became of each call or undo that is in doubt.
 func (o *operator) resolve(order string) (resolved int) {
 	ctx := o.t.Context()
-	var state saga.State
-	for _, e := range storetest.Collect(o.t, o.journal.Entries(ctx, order)) {
-		testenv.Must(o.t, state.Apply(&e))
-	}
-	number := int64(0)
-	for call := range state.Calls() {
-		number++
-		for kind, attempts := range map[string]*saga.Attempts{effect: &call.Run, undone: &call.Undo} {
-			if attempts.InDoubt(o.now()) && number != reserve {
-				happened := slices.ContainsFunc(o.read(), func(e event) bool { return e.Kind == kind && e.Saga == order && e.Seq == number })
-				testenv.Must(o.t, o.journal.Resolve(ctx, order, call.Seq, sagalog.Resolution{By: o.by, Happened: happened, DidNot: !happened}))
-				resolved++
-			}
+	for i, call := range storetest.Collect(o.t, o.journal.Calls(ctx, order)) {
+		number, kind := int64(i+1), effect
+		if call.UndoStep != "" {
+			kind = undone
+		}
+		if call.Doubt != 0 && number != reserve {
+			happened := slices.ContainsFunc(o.read(), func(e event) bool { return e.Kind == kind && e.Saga == order && e.Seq == number })
+			testenv.Must(o.t, o.journal.Resolve(ctx, order, call.Doubt, sagalog.Resolution{By: o.by, Happened: happened, DidNot: !happened}))
+			resolved++
 		}
 	}
 	return resolved

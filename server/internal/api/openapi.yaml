@@ -308,7 +308,9 @@ paths:
       tags: [decide]
       x-roles: [approver]
       summary: Say whether a call or an undo in doubt happened
-      description: Here seq can also be that of the entry that began the attempt in doubt.
+      description: |
+        Here seq is the doubtSeq of the call, which names the attempt that the person looked for.
+        The seq of the call will do while only one attempt can be meant; otherwise the answer is 409.
       requestBody:
         required: true
         content:
@@ -341,6 +343,7 @@ paths:
                 to: {type: integer, format: int64, description: Keep the calls that ran at or before this seq.}
                 force: {type: boolean, description: Undo also what has been changed since the call.}
                 dryRun: {type: boolean, description: "Answer 200 with the plan, and record nothing."}
+                planHash: {type: string, description: "From a dry run. If the plan has changed since, nothing is recorded and the answer is 409."}
       responses:
         "200": {$ref: "#/components/responses/Progress"}
         "202": {$ref: "#/components/responses/Progress"}
@@ -528,6 +531,7 @@ components:
               result: {nullable: true, description: Any JSON. One of more than 32 MiB is recorded by its digest.}
               error: {type: string}
               retry: {type: boolean, description: "With failed, asking again starts another attempt."}
+              noEffect: {type: boolean, description: "With failed, the agent knows that there was no effect. Without it, an error that tells of a timeout or a broken connection leaves the call in doubt."}
               input: {nullable: true, description: "The call's input. It is not recorded again: the secrets in it are hidden where result and error repeat them."}
     Decision:
       description: The approver is the token's name. Other members are ignored.
@@ -649,6 +653,17 @@ components:
           toolName: {type: string}
           why: {type: string, enum: [undo failed, no undo, outcome unknown]}
           detail: {type: string}
+    FailedCalls:
+      type: array
+      description: The calls that could write, and are not undone because they failed. That they had no effect is only their tool's word.
+      items:
+        type: object
+        required: [seq, toolName, why]
+        properties:
+          seq: {$ref: "#/components/schemas/Seq"}
+          toolName: {type: string}
+          why: {type: string, enum: [failed]}
+          detail: {type: string}
     Progress:
       type: object
       description: undos are still to be run, in that order.
@@ -659,6 +674,8 @@ components:
         undos: {$ref: "#/components/schemas/CallNames"}
         undone: {$ref: "#/components/schemas/CallNames"}
         left: {$ref: "#/components/schemas/Leftovers"}
+        failed: {$ref: "#/components/schemas/FailedCalls"}
+        planHash: {type: string, description: Of a dry run.}
     Saga:
       type: object
       description: A Progress, and more. The lists are empty for a saga that sagalog does not run.
@@ -669,6 +686,7 @@ components:
         undos: {$ref: "#/components/schemas/CallNames"}
         undone: {$ref: "#/components/schemas/CallNames"}
         left: {$ref: "#/components/schemas/Leftovers"}
+        failed: {$ref: "#/components/schemas/FailedCalls"}
         entryCount: {$ref: "#/components/schemas/Count"}
         beganAt: {$ref: "#/components/schemas/Time"}
         updatedAt: {$ref: "#/components/schemas/Time"}
@@ -684,6 +702,7 @@ components:
               key: {type: string}
               step: {$ref: "#/components/schemas/Step"}
               undoStep: {$ref: "#/components/schemas/Step"}
+              doubtSeq: {type: integer, format: int64, description: "While the call or its undo is in doubt, the seq to resolve."}
     Answer:
       type: object
       required: [verdict, seq, sagaStatus]
@@ -698,11 +717,11 @@ components:
         seq: {$ref: "#/components/schemas/Seq"}
         step: {$ref: "#/components/schemas/Step"}
         sagaStatus: {$ref: "#/components/schemas/Status"}
-        attempt: {type: integer, description: The attempt that is running.}
+        attempt: {type: integer, description: How many attempts have begun.}
         idempotencyKey: {type: string, description: "With go: the same for each attempt, to hand to the system that is called."}
         deadline: {$ref: "#/components/schemas/Time"}
         expiresAt: {$ref: "#/components/schemas/Time"}
-        toolName: {type: string, description: With go for an undo.}
+        toolName: {type: string}
         input: {nullable: true, description: With go for an undo.}
         result: {nullable: true, description: "With done, and with go for an undo. Absent if none was kept."}
         redacted: {type: array, items: {type: string}, description: "The secrets that stand as [redacted] in input or result."}
@@ -802,6 +821,6 @@ components:
         code:
           type: string
           enum: [invalid, unauthorized, forbidden, foreign-host, cross-site, no-route, unknown-saga, unknown-call, too-slow,
-            decided, ended, unfinished, damaged, not-run, id-in-use, managed, not-sealed, other-input, erased, too-large,
+            decided, ended, unfinished, damaged, not-run, id-in-use, managed, not-sealed, other-input, plan-changed, erased, too-large,
             key-reused, internal, unavailable, unconfirmed, unchecked]
         finding: {$ref: "#/components/schemas/Finding"}

@@ -61,27 +61,3 @@ func (c *Console) resolve(w http.ResponseWriter, r *web.Request) error {
 	}
 	return redirect(w, r, Path(f.id))
 }
-
-func (c *Console) requestUndo(w http.ResponseWriter, r *web.Request) error {
-	f, err := readForm(r)
-	if err == nil {
-		_, err = c.Review.RequestUndo(r.Context(), f.id, saga.UndoRequest{By: r.Holder.Name, Reason: f.reason})
-	}
-	if err != nil {
-		return err
-	}
-	return redirect(w, r, Path(f.id))
-}
-
-func (c *Console) undoPlan(w http.ResponseWriter, r *web.Request) error {
-	id := r.FormValue("id")
-	plan, err := c.Review.PreviewUndo(r.Context(), id, saga.UndoRequest{By: r.Holder.Name})
-	if err != nil {
-		return err
-	}
-	return c.render(w, http.StatusOK, "undo.html", struct {
-		frame
-		SagaID string
-		Plan   *engine.Summary
-	}{c.frame(r, "Undo"), id, plan})
-}

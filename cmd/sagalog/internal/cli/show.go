@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
@@ -68,14 +69,14 @@ func (a *app) show(ctx context.Context, en *engine.Engine, id string, full bool)
 		a.out.Printf("\n%s\n", a.out.paint(red, text.Escape(o.Illegal.Error())+"."))
 		return nil
 	}
-	for _, line := range advice(o) {
+	for _, line := range a.advice(id, o) {
 		a.out.Printf("\n%s\n", a.out.paint(yellow, line))
 	}
 	return nil
 }
 
 // advice says what the flags mean, and what can be done about them here.
-func advice(o engine.Overview) (lines []string) {
+func (a *app) advice(id string, o engine.Overview) (lines []string) {
 	n := map[saga.Flag]int{}
 	for _, flag := range o.Flags {
 		n[flag]++
@@ -95,7 +96,11 @@ func advice(o engine.Overview) (lines []string) {
 		lines = append(lines, `To have such calls paired, append each INTENT and its outcome with the same "callId".`)
 	}
 	say(n[saga.FlagWaiting], "call waits", "calls wait", " for approval.", " `sagalog approvals` shows what would run.")
-	say(n[saga.FlagInDoubt]+n[saga.FlagUndoInDoubt], "call or undo is", "calls or undos are", " in doubt.", " Find out what happened, and record it with `sagalog resolve`.")
+	resolve := " Find out what happened, and record it with --happened or --did-not:"
+	for _, seq := range o.Doubts {
+		resolve += "\n  " + a.commandLine("resolve", id, strconv.FormatInt(seq, 10))
+	}
+	say(n[saga.FlagInDoubt]+n[saga.FlagUndoInDoubt], "call or undo is", "calls or undos are", " in doubt.", resolve)
 	say(n[saga.FlagLeftBehind], "call was", "calls were", " left behind.", " `sagalog undo` tries again, and `sagalog resolve --undone` records a repair by hand.")
 	return lines
 }

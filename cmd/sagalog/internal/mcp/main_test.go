@@ -29,6 +29,7 @@ func TestMain(m *testing.M) {
 		"sagalog":   func([]string) error { os.Exit(cli.Main()); return nil },
 		"puppet":    runPuppet,
 		"stateless": runStatelessServer,
+		"careless":  runCarelessServer,
 	})
 }
 

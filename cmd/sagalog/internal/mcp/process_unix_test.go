@@ -17,7 +17,7 @@ func TestAServerThatCrashesLeavesItsCallInDoubt(t *testing.T) {
 	testenv.Must(t, r.server.Close())
 	w.match(r.client.next(), `"id":1.*nobody knows whether t had its effect`)
 	r.exits(7)
-	w.wantPhases(w.sagaIDs()[0], "INTENT IN_DOUBT")
+	w.wantPhases(w.sagaIDs()[0], "INTENT IN_DOUBT COMPLETED")
 }
 
 func TestTheExitCodeIsTheServers(t *testing.T) {
@@ -74,4 +74,39 @@ func TestAfterKill9TheSagaIsShownAndUndoneAndTheCallInFlightNamed(t *testing.T) 
 	if report := u.output(); !strings.Contains(report, "reserve  undone") || !strings.Contains(report, "4  ship  outcome unknown") {
 		t.Errorf("the report is\n%s", report)
 	}
+}
+
+// Claude Code kills the proxy half a second after its first signal.
+func TestASignalCompletesTheSagaWithoutWaitingForTheServer(t *testing.T) {
+	t.Parallel()
+	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
+		t.Run(signal.String(), func(t *testing.T) {
+			w := newWorld(t)
+			// The server answers only when the test lets it, whatever signal it gets.
+			server := `trap "" INT TERM HUP; read call; echo '{"method":"got"}'; until [ -e "$0" ]; do sleep 0.01; done; echo '` + response("1", text("late")) + `'`
+			r := w.start("mcp", "--", "sh", "-c", server, w.path("answer"))
+			r.client.send(request("1", "charge", "{}"))
+			r.client.expect(`{"method":"got"}`)
+			testenv.Must(t, r.cmd.Process.Signal(signal))
+			id := w.sagaIDs()[0]
+			w.eventually("the saga to be completed", func() bool { return w.phases(id) == "INTENT IN_DOUBT COMPLETED" })
+			w.match(string(w.entries(id)[2].Payload), "the saga was closed before the call ended")
+			w.write("answer", "")
+			_ = r.cmd.Wait()
+		})
+	}
+}
+
+func TestTheSagaOfAKilledProxyIsClosedLater(t *testing.T) {
+	w := newWorld(t)
+	live, killed := w.rig("mcp"), w.rig("mcp")
+	live.call("1", "look", "{}", text("ok"))
+	killed.client.pass(killed.server, request("1", "charge", "{}"))
+	testenv.Must(t, killed.cmd.Process.Kill())
+	killed.exits(-1)
+
+	ids := w.sagaIDs()
+	w.eventually("the other proxy to close it", func() bool { return w.phases(ids[1]) == "INTENT IN_DOUBT COMPLETED" })
+	w.match(w.run(0, "show", ids[1]), "in doubt")
+	w.wantPhases(ids[0], "INTENT EXECUTED")
 }

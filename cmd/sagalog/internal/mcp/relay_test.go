@@ -129,9 +129,16 @@ func TestACancelledCallIsInDoubtUntilTheServerAnswers(t *testing.T) {
 	r.client.pass(r.server, request("1", "t", "{}"))
 	r.client.pass(r.server, `{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":1}}`)
 	w.awaitPhase("INTENT IN_DOUBT")
-	r.call("2", "t", "{}", text("the same call is not blocked"))
+	r.client.send(request("2", "t", "{ }"))
+	w.match(r.client.next(), `did not run a second time: nobody knows.*sagalog resolve s 2`)
+	r.call("3", "t", `{"n":2}`, text("another call is not held"))
 	r.server.pass(r.client, response("1", text("late")))
 	w.wantPhases("s", "INTENT IN_DOUBT INTENT EXECUTED EXECUTED")
+
+	// The client has not read the late answer, so its next repeat gets that.
+	r.client.send(request("4", "t", "{}"))
+	w.match(r.client.next(), `an identical one has had its effect.*late`)
+	r.call("5", "t", "{}", text("now it is meant"))
 }
 
 func TestACallIsRefusedIfItsIntentCannotBeRecorded(t *testing.T) {
@@ -171,9 +178,8 @@ func TestAFlagOrACallCanNameTheSaga(t *testing.T) {
 	w.wantPhases(own, "INTENT EXECUTED COMPLETED")
 
 	r = w.rig("mcp", "--saga", own)
-	r.client.send(request("1", "t", "{}"))
-	w.match(r.client.next(), "takes no more calls")
-	r.quiet()
+	r.call("1", "t", "{}", text("ok"))
+	w.wantPhases(own+"+2", "INTENT EXECUTED")
 }
 
 func TestSeveralProxiesShareOneSaga(t *testing.T) {
@@ -242,7 +248,8 @@ func TestATaskHasItsOutcomeWhenItEnds(t *testing.T) {
 		{`"task":{},`, `{"task":{"taskId":"k","status":"completed"}}`, "tasks/result", failure("no"), "FAILED"},
 		{`"task":{},`, `{"task":{"taskId":"k"}}`, "tasks/cancel", `{"status":"cancelled"}`, "IN_DOUBT"},
 		{"", `{"resultType":"task","taskId":"k"}`, "tasks/get", `{"status":"completed","result":` + text("ok") + `}`, "EXECUTED"},
-		{"", `{"resultType":"task","taskId":"k"}`, "tasks/get", `{"status":"failed","error":{"message":"no"}}`, "FAILED"},
+		{"", `{"resultType":"task","taskId":"k"}`, "tasks/get", `{"status":"failed","error":{"code":-32602,"message":"no"}}`, "FAILED"},
+		{"", `{"resultType":"task","taskId":"k"}`, "tasks/get", `{"status":"failed","error":{"code":-32603,"message":"no"}}`, "IN_DOUBT"},
 		{"", `{"resultType":"task","taskId":"k"}`, "", `{"taskId":"k","status":"completed","result":` + text("ok") + `}`, "EXECUTED"},
 	} {
 		id := fmt.Sprint("saga-", i)

@@ -186,7 +186,7 @@ func TestTheTypeScriptClientsWorkThroughTheProxy(t *testing.T) {
 				return string(out)
 			}
 			w.match(drive("everything", everything), `Echo: héllo.*a sample.*the operator.*file:///the/root.*progress 1.*cancelled`)
-			w.match(w.phases("everything"), `^(INTENT EXECUTED ){4}INTENT IN_DOUBT$`)
+			w.match(w.phases("everything"), `^(INTENT EXECUTED ){4}INTENT FAILED$`) // the server lists the cancelled tool as read-only
 
 			w.write("a.txt", "one\r\n")
 			w.match(drive("files", filesystem, "--preset", "filesystem", "--approve", "move_file", "--deny", "create_*", "--wait", "0s"),
