@@ -95,7 +95,8 @@ class Saga:
         try:
             result = run()
         except Failed as error:
-            self._send(path + "/outcome", {**report, "outcome": "failed", "error": str(error)})
+            # Without noEffect, an error that sounds like a timeout would be recorded as in doubt.
+            self._send(path + "/outcome", {**report, "outcome": "failed", "error": str(error), "noEffect": True})
             raise
         except Exception as error:
             self._send(path + "/outcome", {**report, "outcome": "in doubt", "error": repr(error)})
