@@ -70,7 +70,7 @@ var (
 		// The connection broke.
 		`(^|: )(unexpected )?EOF$`, `connection ?(was )?(reset|aborted|closed|lost|broken)`, `broken ?pipe`, `ECONNRESET`, `ECONNABORTED`, `EPIPE`,
 		`socket hang up`, `other side closed`, `fetch failed`, `(remote|server) ?disconnected`, `closed (the |network )?connection`,
-		`IncompleteRead`, `bad gateway`, `code = (Unavailable|Canceled)`,
+		`IncompleteRead`, `bad gateway`, `internal server error`, `code = (Unavailable|Canceled)`,
 		// The tool ran, and what it returned was then refused.
 		`output validation error`, `validating tool output`, `marshaling output`, `Invalid tools/call result`, `validation errors? for \w+Output`,
 		`MCP error -(32000|32001|32603)`,

@@ -35,6 +35,8 @@ func TestAMessageIsReadForTheWordsOfNetworkLibraries(t *testing.T) {
 		"('Connection aborted.', RemoteDisconnected('Remote end closed'))":     true,
 		"Traceback (most recent call last):\n  File a.py\nTimeoutError\n":      true,
 		"timeout of 5000ms exceeded":                                           true,
+		"500 Internal Server Error":                                            true,
+		"503 Service Unavailable":                                              false,
 		"504 Gateway Time-out":                                                 true,
 		"dial tcp 192.0.2.1:443: i/o timeout":                                  false,
 		"getaddrinfo ENOTFOUND bank.example":                                   false,

@@ -2,6 +2,8 @@ package runner
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -20,9 +22,13 @@ import (
 
 // A cause is one error within the error of a call, as it is recorded for a replay.
 type cause struct {
-	Type    string   `json:"type"`
-	Message *string  `json:"message,omitempty"` // nil if it is that of the whole
-	Methods []string `json:"methods,omitempty"`
+	Type    string  `json:"type"`
+	Message *string `json:"message,omitempty"` // nil if it is that of the whole
+	// Digest replaces a message that the whole does not show, since that may hide a credential.
+	Digest    string   `json:"digest,omitempty"`
+	Timeout   bool     `json:"timeout,omitempty"` // what its methods of these names returned
+	Temporary bool     `json:"temporary,omitempty"`
+	Methods   []string `json:"methods,omitempty"`
 	// Fields has those of a struct, or under "" the value of any other type.
 	Fields map[string]json.RawMessage `json:"fields,omitempty"`
 }
@@ -84,8 +90,16 @@ func flatten(err error) (all []error) {
 func describe(err error, whole string) cause {
 	t, message := reflect.TypeOf(err), err.Error()
 	c := cause{Type: t.String(), Fields: map[string]json.RawMessage{}}
-	if message != whole {
+	if !strings.Contains(whole, message) {
+		c.Digest = digestOf(message)
+	} else if message != whole {
 		c.Message = &message
+	}
+	if e, ok := err.(interface{ Timeout() bool }); ok {
+		c.Timeout = e.Timeout()
+	}
+	if e, ok := err.(interface{ Temporary() bool }); ok {
+		c.Temporary = e.Temporary()
 	}
 	if isOwn(err) {
 		c.Type = ownType
@@ -103,7 +117,10 @@ func describe(err error, whole string) cause {
 		recorded := v.Interface()
 		if inner, ok := recorded.(error); ok && field.Type == errorType {
 			recorded = inner.Error()
-		} else if v.IsZero() || !mayRecord(field, v, message) {
+			if !strings.Contains(whole, inner.Error()) {
+				recorded = ""
+			}
+		} else if v.IsZero() || !mayRecord(field, v, whole) {
 			continue
 		}
 		if encoded, err := json.Marshal(recorded); err == nil {
@@ -111,6 +128,11 @@ func describe(err error, whole string) cause {
 		}
 	}
 	return c
+}
+
+func digestOf(message string) string {
+	sum := sha256.Sum256([]byte(message))
+	return hex.EncodeToString(sum[:4])
 }
 
 func isOwn(err error) bool {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"strings"
 	"testing"
 )
@@ -63,6 +64,29 @@ func (o opaque) Error() string { return fmt.Sprint(o.details) }
 func TestATypeThatCannotBeMadeAgainIsReported(t *testing.T) {
 	err, lost := replayed(t, opaque{map[string]int{"a": 1}})
 	if _, found := errors.AsType[opaque](err); found || len(*lost) != 1 {
+		t.Errorf("found: %v, lost: %q", found, *lost)
+	}
+}
+
+type discreet struct{ Err error }
+
+func (discreet) Error() string   { return "the bank said no" }
+func (d discreet) Unwrap() error { return d.Err }
+
+func TestAMessageThatAWrapperHidesIsNotRecorded(t *testing.T) {
+	original := discreet{&requestError{Path: "/pay?key=sk-live", Err: io.ErrClosedPipe}}
+	if recorded := string(encodeCauses(original)); strings.Contains(recorded, "sk-live") {
+		t.Errorf("the journal would hold %s", recorded)
+	}
+	err, _ := replayed(t, original)
+	if _, found := errors.AsType[discreet](err); !found || !errors.Is(err, io.ErrClosedPipe) || errors.Is(err, io.EOF) {
+		t.Errorf("the replay finds other errors in %v", err)
+	}
+}
+
+func TestANetworkErrorKeepsItsAnswers(t *testing.T) {
+	err, lost := replayed(t, fmt.Errorf("look up: %w", &net.DNSError{Err: "slow", IsTimeout: true}))
+	if network, found := errors.AsType[net.Error](err); !found || !network.Timeout() || len(*lost) > 0 {
 		t.Errorf("found: %v, lost: %q", found, *lost)
 	}
 }

@@ -20,6 +20,23 @@ func (e *recordedError) Error() string { return e.message }
 
 func (e *recordedError) messageOf(c cause) string { return *cmp.Or(c.Message, &e.message) }
 
+func (e *recordedError) says(c cause, message string) bool {
+	if c.Digest != "" {
+		return c.Digest == digestOf(message)
+	}
+	return e.messageOf(c) == message
+}
+
+// A networkError answers for an error that a body knows only as a [net.Error], or by one of its methods.
+type networkError struct {
+	message            string
+	timeout, temporary bool
+}
+
+func (n networkError) Error() string   { return n.message }
+func (n networkError) Timeout() bool   { return n.timeout }
+func (n networkError) Temporary() bool { return n.temporary }
+
 func (e *recordedError) Is(target error) bool {
 	own, name := isOwn(target), reflect.TypeOf(target).String()
 	if own {
@@ -27,7 +44,7 @@ func (e *recordedError) Is(target error) bool {
 	}
 	byMessage := e.causes == nil
 	for _, c := range e.causes {
-		if c.Type == name && e.messageOf(c) == target.Error() {
+		if c.Type == name && e.says(c, target.Error()) {
 			return target != ErrSuspended // or the saga could never go on
 		}
 		byMessage = byMessage || slices.Contains(c.Methods, "Is")
@@ -39,6 +56,9 @@ func (e *recordedError) As(target any) bool {
 	wanted := reflect.ValueOf(target).Elem()
 	for i, c := range e.causes {
 		if c.Type == wanted.Type().String() && e.restore(i, wanted) {
+			return true
+		} else if standIn := reflect.ValueOf(networkError{e.messageOf(c), c.Timeout, c.Temporary}); implements(c, wanted.Type()) && standIn.Type().Implements(wanted.Type()) {
+			wanted.Set(standIn)
 			return true
 		} else if c.Type == wanted.Type().String() || implements(c, wanted.Type()) {
 			e.lost(wanted.Type().String())
@@ -84,7 +104,7 @@ func (e *recordedError) restore(i int, into reflect.Value) (ok bool) {
 			return false
 		}
 	}
-	if restored.Interface().(error).Error() != e.messageOf(c) {
+	if !e.says(c, restored.Interface().(error).Error()) {
 		return false
 	}
 	into.Set(restored)

@@ -184,6 +184,8 @@ func (a *app) complain(err error) {
 	}
 	if h, ok := errors.AsType[hinted](err); ok {
 		a.err.Printf("%s\n", safe(h.hint))
+	} else if errors.Is(err, sagalog.ErrPlanChanged) {
+		a.err.Printf("`sagalog undo --dry-run` shows the plan as it is now.\n")
 	} else if errors.Is(err, sagalog.ErrUnknownSaga) {
 		a.err.Printf("`sagalog list` shows the sagas of this journal, and `sagalog verify --anchor` those that were erased.\n")
 	}
