@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -27,8 +26,9 @@ var (
 	// wait while the log is moved into the file, which costs less in larger steps.
 	writing = access{"mode=rw&vfs=" + bufferingVFS, `PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
 		PRAGMA cache_size = -16384; PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 67108864`, store.LockWait}
-	// A reader waits only while another process recovers or removes the log.
-	reading = access{"mode=rw", "PRAGMA query_only = ON", time.Minute}
+	// A reader waits only while another process recovers or removes the log. If it
+	// closes last, it moves the log into the file and deletes it, so it needs fullfsync too.
+	reading = access{"mode=rw", "PRAGMA query_only = ON; PRAGMA fullfsync = ON", time.Minute}
 )
 
 // A conn is a connection that keeps its prepared statements.
@@ -37,13 +37,17 @@ type conn struct {
 	statements map[string]*sqlite3.Stmt
 }
 
-func connect(path string, a access) (*conn, error) {
+// fileURI returns the URI that opens path. It escapes the separators too, so
+// that SQLite hands the driver the very same path on every system. In the usual
+// form of a URI a drive letter would follow a slash, which the driver does not drop.
+func fileURI(path, query string) string {
+	escaped := strings.ReplaceAll(url.QueryEscape(path), "+", "%20")
 	// modeof gives the write-ahead log the permissions of the database.
-	uri := url.URL{
-		Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/"),
-		RawQuery: a.query + "&modeof=" + strings.ReplaceAll(url.QueryEscape(path), "+", "%20"),
-	}
-	raw, err := sqlitemem.Open(uri.String())
+	return "file:" + escaped + "?" + query + "&modeof=" + escaped
+}
+
+func connect(path string, a access) (*conn, error) {
+	raw, err := sqlitemem.Open(fileURI(path, a.query))
 	if err != nil {
 		return nil, err
 	}
