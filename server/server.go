@@ -21,6 +21,7 @@ import (
 	"github.com/sagalog/sagalog/anchor"
 	"github.com/sagalog/sagalog/internal/policy"
 	"github.com/sagalog/sagalog/internal/runner"
+	"github.com/sagalog/sagalog/internal/store"
 	"github.com/sagalog/sagalog/internal/token"
 	"github.com/sagalog/sagalog/server/internal/api"
 	"github.com/sagalog/sagalog/server/internal/console"
@@ -121,7 +122,9 @@ func (s *Server) link(sagaID string) string {
 func (s *Server) health(w http.ResponseWriter, r *web.Request) error {
 	ctx, cancel := context.WithTimeout(r.Context(), 5*time.Second)
 	defer cancel()
-	if _, err := s.backend.Engine.Store.JournalID(ctx); err != nil {
+	if _, err := s.backend.Engine.Store.JournalID(ctx); errors.Is(err, store.ErrReplaced) {
+		return err
+	} else if err != nil {
 		return errors.Join(web.Problemf(http.StatusServiceUnavailable, "unavailable", "the database does not answer"), err)
 	}
 	return web.WriteJSON(w, http.StatusOK, map[string]string{"status": "ok"})

@@ -58,11 +58,19 @@ func (db *database) Scrub(ctx context.Context, _ bool) (string, error) {
 		emptyLog,
 		func(c *conn) error { return c.exec(`DELETE FROM sagalog_scrubs WHERE id <= ?`, integer(lastID)) },
 	} {
+		checked := func(c *conn) error {
+			if db.keeper != nil {
+				if err := db.keeper.check(c); err != nil {
+					return err
+				}
+			}
+			return step(c)
+		}
 		deadline := time.Now().Add(store.ScrubWait)
-		err := db.writer.use(ctx, step)
+		err := db.writer.use(ctx, checked)
 		for errors.Is(err, store.ErrBusy) && ctx.Err() == nil && time.Now().Before(deadline) {
 			time.Sleep(store.LockWait / 4) // appends get their turn
-			err = db.writer.use(ctx, step)
+			err = db.writer.use(ctx, checked)
 		}
 		if err != nil {
 			return "", err

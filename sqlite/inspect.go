@@ -108,6 +108,9 @@ func (db *database) inspectAccess(*conn) (store.Check, error) {
 		return store.Passed("access", "only this process can reach the journal"), nil
 	}
 	info, err := os.Stat(db.path)
+	if db.location != nil {
+		info, err = db.location.check() // the folder may have been renamed
+	}
 	if err != nil {
 		return store.Check{}, err
 	}

@@ -3,9 +3,12 @@
 package sqlite
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 // copyRightsToIndex gives the index of the log the owner and mode of the
@@ -21,7 +24,7 @@ func copyRightsToIndex(path string) {
 	if err != nil {
 		return
 	}
-	index, err := os.OpenFile(path+"-shm", os.O_RDONLY|syscall.O_NOFOLLOW, 0)
+	index, err := os.OpenFile(path+indexSuffix, os.O_RDONLY|syscall.O_NOFOLLOW, 0)
 	if err != nil {
 		return
 	}
@@ -30,4 +33,53 @@ func copyRightsToIndex(path string) {
 	if owner, ok := info.Sys().(*syscall.Stat_t); ok {
 		_ = index.Chown(int(owner.Uid), int(owner.Gid))
 	}
+}
+
+// findFolder returns the present path of an open folder that was once at oldPath.
+func findFolder(folder *os.Root, oldPath string) (string, error) {
+	dir, err := folder.Open(".")
+	if err != nil {
+		return "", err
+	}
+	defer dir.Close()
+	return pathOf(dir, oldPath)
+}
+
+// pathOf climbs from dir, as getcwd does, until it meets a folder on oldPath.
+func pathOf(dir *os.File, oldPath string) (string, error) {
+	info, err := dir.Stat()
+	if err != nil {
+		return "", err
+	}
+	for known := oldPath; ; known = filepath.Dir(known) {
+		if other, err := os.Stat(known); err == nil && os.SameFile(info, other) {
+			return known, nil
+		} else if known == filepath.Dir(known) {
+			break
+		}
+	}
+	fd, err := unix.Openat(int(dir.Fd()), "..", unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return "", err
+	}
+	parent := os.NewFile(uintptr(fd), "..")
+	defer parent.Close()
+	if above, err := parent.Stat(); err != nil || os.SameFile(above, info) { // it lies outside this process's root
+		return "", fs.ErrNotExist
+	}
+	parentPath, err := pathOf(parent, oldPath)
+	if err != nil {
+		return "", err
+	}
+	names, err := parent.Readdirnames(0)
+	if err != nil {
+		return "", err
+	}
+	for _, name := range names {
+		path := filepath.Join(parentPath, name)
+		if other, err := os.Lstat(path); err == nil && os.SameFile(info, other) {
+			return path, nil
+		}
+	}
+	return "", fs.ErrNotExist
 }

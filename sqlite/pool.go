@@ -1,6 +1,7 @@
 package sqlite
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,9 +14,10 @@ import (
 
 // A pool lends connections, and opens them when they are first needed.
 type pool struct {
-	path   string
-	access access
-	slots  chan struct{}
+	path     string
+	location *location // if set, it knows better than path where the file is
+	access   access
+	slots    chan struct{}
 
 	mu     sync.Mutex
 	idle   []*conn
@@ -24,6 +26,13 @@ type pool struct {
 
 func newPool(path string, a access, size int) *pool {
 	return &pool{path: path, access: a, slots: make(chan struct{}, size)}
+}
+
+// newPoolAt returns a pool that follows the file if its folder is renamed.
+func newPoolAt(l *location, a access, size int) *pool {
+	p := newPool(l.path, a, size)
+	p.location = l
+	return p
 }
 
 // use runs fn on a connection that ctx interrupts.
@@ -53,21 +62,50 @@ func (p *pool) get() (*conn, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.closed {
-		return nil, errors.New("the journal is closed")
+		return nil, cmp.Or(p.location.lost(), errors.New("the journal is closed"))
 	}
 	if n := len(p.idle); n > 0 {
 		c := p.idle[n-1]
 		p.idle = p.idle[:n-1]
 		return c, nil
 	}
-	return connect(p.path, p.access)
+	return p.connect()
+}
+
+func (p *pool) connect() (*conn, error) {
+	if p.location == nil {
+		return connect(p.path, p.access)
+	}
+	path, err := p.location.currentPath()
+	for err == nil {
+		c, connectErr := connect(path, p.access)
+		if connectErr == nil {
+			return c, nil
+		}
+		// The folder may have been renamed just now.
+		tried := path
+		path, err = p.location.currentPath()
+		if path == tried {
+			return nil, connectErr
+		}
+	}
+	return nil, err
+}
+
+// disconnect closes c. Once the journal is lost, SQLite must not move or delete
+// the log on closing, since it may belong to another file or process.
+func (p *pool) disconnect(c *conn) (err error) {
+	if p.location.lost() != nil {
+		_, err = c.Config(sqlite3.DBCONFIG_NO_CKPT_ON_CLOSE, true)
+	}
+	return errors.Join(err, c.close())
 }
 
 func (p *pool) put(c *conn) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.closed {
-		return c.close()
+		return p.disconnect(c)
 	}
 	p.idle = append(p.idle, c)
 	return nil
@@ -81,7 +119,7 @@ func (p *pool) close() (err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, c := range p.idle {
-		err = errors.Join(err, c.close())
+		err = errors.Join(err, p.disconnect(c))
 	}
 	p.idle, p.closed = nil, true
 	return err

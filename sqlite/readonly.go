@@ -72,7 +72,7 @@ type frozenFile struct {
 func statFrozen(path string) *frozenFile {
 	f := &frozenFile{path: path}
 	f.file, _ = os.Stat(path)
-	f.log, _ = os.Stat(path + "-wal")
+	f.log, _ = os.Stat(path + logSuffix)
 	return f
 }
 
@@ -84,7 +84,7 @@ func (f *frozenFile) check() error {
 		if a == nil || b == nil {
 			return a == nil && b == nil
 		}
-		return a.Size() == b.Size() && a.ModTime().Equal(b.ModTime())
+		return sameSizeAndTime(a, b)
 	}
 	if now := statFrozen(f.path); !same(f.file, now.file) || !same(f.log, now.log) {
 		return fmt.Errorf("%w: run this again, on a copy or as a user who can write to %s", store.ErrUnstable, f.path)

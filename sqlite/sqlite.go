@@ -7,6 +7,7 @@
 package sqlite
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"sync/atomic"
 
 	"github.com/sagalog/sagalog"
 	"github.com/sagalog/sagalog/internal/store"
@@ -27,19 +29,30 @@ type database struct {
 	readers *pool
 	frozen  *frozenFile // set when the file is read without locks
 
+	location *location // nil when frozen or in memory
+	keeper   *keeper   // nil when read-only or in memory
+
 	inMemory bool // path is then a key of memoryDatabases
+	closed   atomic.Bool
 }
 
 // Open opens the journal in the file at path. If need be it creates the file,
 // for its owner alone, with its folder, and brings the schema up to date.
 //
 // It refuses ":memory:" and a "file:" URI, unless a file of that name exists.
+//
+// If the file is removed or replaced while it is open, every later use of the
+// store fails. Its folder can be renamed.
 func Open(ctx context.Context, path string) (sagalog.Store, error) {
-	return open(ctx, path, func(db *database) error {
+	return open(ctx, path, func(db *database) (err error) {
 		if err := createFile(db.path); err != nil {
 			return err
 		}
-		db.writer, db.readers = newPool(db.path, writing, 1), newPool(db.path, reading, maxReaders())
+		db.location, err = newLocation(db.path)
+		if err != nil {
+			return err
+		}
+		db.writer, db.readers = newPoolAt(db.location, writing, 1), newPoolAt(db.location, reading, maxReaders())
 		return nil
 	})
 }
@@ -49,8 +62,16 @@ func Open(ctx context.Context, path string) (sagalog.Store, error) {
 func OpenReadOnly(ctx context.Context, path string) (sagalog.Store, error) {
 	return open(ctx, path, func(db *database) error {
 		mode, err := db.chooseReadMode(ctx)
-		db.readers = newPool(db.path, mode, maxReaders())
-		return err
+		if err != nil || db.frozen != nil {
+			db.readers = newPool(db.path, mode, maxReaders())
+			return err
+		}
+		db.location, err = newLocation(db.path)
+		if err != nil {
+			return err
+		}
+		db.readers = newPoolAt(db.location, mode, maxReaders())
+		return nil
 	})
 }
 
@@ -66,6 +87,9 @@ func open(ctx context.Context, path string, setUp func(*database) error) (store.
 	if err == nil {
 		err = db.prepareSchema(ctx)
 	}
+	if err == nil && db.location != nil {
+		err = db.watchFiles(ctx)
+	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("open journal %s: %w", path, err), db.Close())
 	}
@@ -73,6 +97,15 @@ func open(ctx context.Context, path string, setUp func(*database) error) (store.
 		copyRightsToIndex(db.path)
 	}
 	return db, nil
+}
+
+// watchFiles begins the checks that the journal's files stay in place.
+func (db *database) watchFiles(ctx context.Context) error {
+	if db.writer == nil {
+		db.location.noteLog()
+		return nil
+	}
+	return db.startKeeper(ctx)
 }
 
 // checkPath refuses what is not the path of a file. Taken for paths, the special
@@ -114,16 +147,46 @@ func createFile(path string) error {
 }
 
 func (db *database) Close() error {
+	if db.closed.Swap(true) {
+		return nil
+	}
 	if db.inMemory {
 		defer memoryDatabases.Delete(db.path)
 	}
-	// The writer closes last, so that it moves the write-ahead log into the file.
-	return errors.Join(db.readers.close(), db.writer.close())
+	if db.keeper != nil {
+		db.keeper.stop()
+	}
+	return errors.Join(db.closeConnections(), db.location.close())
+}
+
+func (db *database) closeConnections() error {
+	if db.location != nil {
+		_, _ = db.location.check() // the pools close in another way after a loss
+	}
+	err := db.readers.close()
+	if db.keeper != nil {
+		// Close does not wait long for a write that is still running. If the log cannot be moved, it keeps the entries.
+		ctx, cancel := context.WithTimeout(context.Background(), store.LockWait)
+		defer cancel()
+		_ = db.writer.use(ctx, func(c *conn) error {
+			c.SetInterrupt(context.Background())
+			return db.keeper.finish(c)
+		})
+	}
+	// The writer closes last, so that it removes the write-ahead log.
+	return errors.Join(err, db.writer.close())
 }
 
 // read runs fn on a connection that cannot write.
 func (db *database) read(ctx context.Context, fn func(*conn) error) error {
-	err := db.readers.use(ctx, fn)
+	err := db.readers.use(ctx, func(c *conn) error {
+		err := fn(c)
+		if db.location == nil {
+			return err
+		}
+		_, lost := db.location.check()
+		return cmp.Or(lost, err)
+	})
 	if changed := db.frozen.check(); changed != nil {
 		return changed
 	}
@@ -135,5 +198,10 @@ func (db *database) write(ctx context.Context, fn func(*conn) error) error {
 	if db.writer == nil {
 		return errors.New("the journal was opened read-only")
 	}
-	return db.writer.use(ctx, func(c *conn) error { return c.transaction(fn) })
+	return db.writer.use(ctx, func(c *conn) error {
+		if db.inMemory {
+			return c.transaction(fn)
+		}
+		return db.keeper.transaction(c, fn)
+	})
 }

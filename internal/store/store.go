@@ -38,6 +38,9 @@ var ErrNoJournal = errors.New("no journal")
 // ErrUnstable ends a read whose rows are evidence neither of damage nor of its absence.
 var ErrUnstable = errors.New("the database changed while it was read without locks")
 
+// ErrReplaced ends every use of a Store whose file is no longer the one at its path.
+var ErrReplaced = errors.New("the journal's file was removed or replaced while it was open")
+
 // LockWait is how long one write waits for a lock before it returns ErrBusy.
 const LockWait = time.Second
 

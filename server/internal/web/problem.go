@@ -51,6 +51,7 @@ var known = []struct {
 	code, detail string
 }{
 	{commit.ErrUnconfirmed, http.StatusServiceUnavailable, "unconfirmed", commit.ErrUnconfirmed.Error()},
+	{store.ErrReplaced, http.StatusServiceUnavailable, "unavailable", store.ErrReplaced.Error() + "; the server must be restarted"},
 	{store.ErrUnavailable, http.StatusServiceUnavailable, "unavailable", store.ErrUnavailable.Error()},
 	{store.ErrBusy, http.StatusServiceUnavailable, "unavailable", store.ErrBusy.Error()},
 	{commit.ErrClosed, http.StatusServiceUnavailable, "unavailable", "the server is stopping"},
