@@ -45,7 +45,7 @@ func (j *Journal) Verify(ctx context.Context, o VerifyOptions) (Report, error) {
 	t, err := scan.Chains(ctx, j.engine().Store, o.SagaID, o.Progress)
 	if err != nil {
 		err = fmt.Errorf("verify: %w", err)
-	} else if o.SagaID != "" && t.Entries == 0 {
+	} else if o.SagaID != "" && t.Entries == 0 && len(t.Findings) == 0 {
 		err = engine.UnknownSaga(o.SagaID)
 	}
 	return Report{

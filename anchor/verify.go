@@ -13,6 +13,7 @@ import (
 	"github.com/sagalog/sagalog/chain"
 	"github.com/sagalog/sagalog/internal/engine"
 	"github.com/sagalog/sagalog/internal/store"
+	"github.com/sagalog/sagalog/internal/store/scan"
 )
 
 // A Verifier checks a journal against what its anchors hold. It writes nothing,
@@ -78,10 +79,11 @@ func (v *Verifier) Verify(ctx context.Context, o sagalog.VerifyOptions) (Report,
 	// The anchors are read first, so that the database has committed whatever they hold.
 	var anchorErr error
 	r.Anchors, anchorErr = a.readAnchors(ctx)
-	err := a.run(ctx, o)
+	disagreements, err := scan.WithCrossCheck(ctx, v.Store, o.SagaID, func() error { return a.run(ctx, o) })
 	if errors.Is(err, store.ErrUnstable) {
 		return r, fmt.Errorf("verify: %w", err)
 	}
+	a.findings = scan.Merge(a.findings, disagreements)
 	a.fill(&r)
 	if err == nil && o.SagaID != "" && r.SagaCount+r.ErasedCount == 0 && len(r.Findings) == 0 {
 		err = engine.UnknownSaga(o.SagaID)

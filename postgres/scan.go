@@ -12,6 +12,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
+	"github.com/sagalog/sagalog/chain"
 	"github.com/sagalog/sagalog/internal/store"
 )
 
@@ -146,6 +147,9 @@ func bigint(b []byte) int64 {
 	}
 	return int64(binary.BigEndian.Uint64(b))
 }
+
+// CrossCheck finds nothing, as this store trusts the server to keep its indexes.
+func (*database) CrossCheck(context.Context, string) ([]chain.Finding, error) { return nil, nil }
 
 func (db *database) Plan(ctx context.Context, samples int) (plan store.Plan, err error) {
 	// One connection stays free for appends.

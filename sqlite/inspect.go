@@ -125,7 +125,7 @@ func (db *database) inspectAccess(*conn) (store.Check, error) {
 	return store.Passed("access", "no other user can write the file; "+noRoles), nil
 }
 
-// inspectFile runs SQLite's own check. It finds a row that is missing from the index, which verify would not read.
+// inspectFile runs SQLite's own check, which covers every table and index.
 func inspectFile(c *conn) (store.Check, error) {
 	problems, err := c.texts(`PRAGMA integrity_check(3)`)
 	if errors.Is(err, sqlite3.CORRUPT) {

@@ -128,8 +128,9 @@ func checkPath(path string) error {
 	return nil
 }
 
-// maxReaders leaves room for short reads beside a check that uses every core.
-func maxReaders() int { return runtime.GOMAXPROCS(0) + 2 }
+// maxReaders leaves room for short reads beside a check that uses every core,
+// and also reads the leaves and the index.
+func maxReaders() int { return runtime.GOMAXPROCS(0) + 3 }
 
 // createFile makes an empty file, since SQLite would make one that all can read.
 func createFile(path string) error {

@@ -143,15 +143,16 @@ func TestAnEditOfTheFilesBytesIsAFinding(t *testing.T) {
 	for _, c := range []struct {
 		old, replacement string
 		indexDisagrees   bool
+		findings         int
 	}{
-		{"input-0003", "input-9003", false},
-		{row, "order-7\x03fool-0003", false},
-		{row, "order-8\x03tool-0003", true},
-		{row, "order-7\x09tool-0003", true},
+		{"input-0003", "input-9003", false, 1},
+		{row, "order-7\x03fool-0003", false, 1},
+		{row, "order-8\x03tool-0003", true, 2},
+		{row, "order-7\x09tool-0003", true, 1},
 	} {
 		s := readOnly(t, edited(t, 3, c.old, c.replacement))
 		report, err := storetest.Journal(t, s).Verify(t.Context(), sagalog.VerifyOptions{})
-		if err != nil || report.Valid || len(report.Findings) != 1 {
+		if err != nil || report.Valid || len(report.Findings) != c.findings {
 			t.Errorf("%q: got %+v, %v", c.replacement, report, err)
 		}
 		if check := storetest.Inspect(t, s, "file"); check.OK == c.indexDisagrees {

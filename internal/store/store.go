@@ -93,6 +93,11 @@ type Reader interface {
 	// It looks at no more than samples rows.
 	Plan(ctx context.Context, samples int) (Plan, error)
 
+	// CrossCheck holds the table against the index through which Scan finds rows,
+	// and returns a finding for each saga in which they disagree. With a sagaID it
+	// only follows the index of that saga, so it misses a row that the index lacks.
+	CrossCheck(ctx context.Context, sagaID string) ([]chain.Finding, error)
+
 	// Sagas returns one page of sagas, the one that began last first.
 	Sagas(ctx context.Context, f Filter) ([]Summary, error)
 }

@@ -25,6 +25,19 @@ func (t *Tally) Add(other Tally) {
 // Chains checks every saga of s, or only the one named. With an error, the
 // tally holds what was found until then.
 func Chains(ctx context.Context, s store.Reader, saga string, progress Progress) (Tally, error) {
+	var total Tally
+	disagreements, err := WithCrossCheck(ctx, s, saga, func() (err error) {
+		total, err = checkChains(ctx, s, saga, progress)
+		return err
+	})
+	if errors.Is(err, store.ErrUnstable) {
+		return Tally{}, err
+	}
+	total.Findings = Merge(total.Findings, disagreements)
+	return total, err
+}
+
+func checkChains(ctx context.Context, s store.Reader, saga string, progress Progress) (Tally, error) {
 	parts, err := InRanges(ctx, s, saga, progress, func(ctx context.Context, r store.Range, tick func()) (Tally, error) {
 		var (
 			t       Tally
@@ -51,9 +64,6 @@ func Chains(ctx context.Context, s store.Reader, saga string, progress Progress)
 		return t, nil
 	})
 	var total Tally
-	if errors.Is(err, store.ErrUnstable) {
-		return total, err
-	}
 	for _, t := range parts {
 		total.Add(t)
 	}
