@@ -17,18 +17,20 @@ func Is(s string) bool {
 	return strings.HasPrefix(s, "postgres://") || strings.HasPrefix(s, "postgresql://")
 }
 
-// Parse is [pgxpool.ParseConfig] with sagalog's defaults.
+// Parse is [pgxpool.ParseConfig] with sagalog's defaults, and with the keys of libpq that pgx lacks.
 func Parse(url string) (*pgxpool.Config, error) {
 	if hasUnescapedPassword(url) {
 		return nil, errUnreadable
 	}
 	config, err := pgxpool.ParseConfig(url)
+	if err == nil && needsHost(&config.ConnConfig.Config) {
+		config, err = pgxpool.ParseConfig(withHost(url, lookUp(&config.ConnConfig.Config, "hostaddr")))
+	}
 	if err != nil {
-		// pgx quotes the URL, and masks the password only where it can find it.
-		if _, reason, ok := strings.Cut(err.Error(), "`: "); ok && !strings.Contains(reason, "parse") {
-			return nil, fmt.Errorf("the PostgreSQL URL is not valid: %s", reason)
-		}
-		return nil, errUnreadable
+		return nil, explain(err)
+	}
+	if err := applyLibpqKeys(&config.ConnConfig.Config); err != nil {
+		return nil, fmt.Errorf("the PostgreSQL URL is not valid: %w", err)
 	}
 	// Every query needs this cache. A URL made for a pooler may turn it off, though it is safe there.
 	config.ConnConfig.DescriptionCacheCapacity = max(config.ConnConfig.DescriptionCacheCapacity, 128)
@@ -42,6 +44,20 @@ func Parse(url string) (*pgxpool.Config, error) {
 		config.ConnConfig.RuntimeParams["application_name"] = "sagalog"
 	}
 	return config, nil
+}
+
+// badValue matches pgx's complaint about the value of one of its own keys.
+var badValue = regexp.MustCompile(`^cannot parse [a-z_]+`)
+
+// explain rewords an error of pgx, which quotes the URL and masks the password only where it can find it.
+func explain(err error) error {
+	_, reason, ok := strings.Cut(err.Error(), "`: ")
+	if complaint := badValue.FindString(reason); complaint != "" {
+		reason = complaint
+	} else if !ok || strings.Contains(reason, "parse") {
+		return errUnreadable
+	}
+	return fmt.Errorf("the PostgreSQL URL is not valid: %s", reason)
 }
 
 // firstParameter matches a path, up to the value of the query's first parameter.
