@@ -13,7 +13,6 @@ import (
 	"net/url"
 	"strings"
 	"sync/atomic"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
@@ -29,7 +28,7 @@ type bucket struct {
 	client       *s3.Client
 	name, prefix string
 	asked        retention                 // what the URL asks for
-	chosen       atomic.Pointer[retention] // set once the bucket is known to have Object Lock
+	lastDefault  atomic.Pointer[retention] // the bucket's default, which still applies if someone removes it
 }
 
 func (b *bucket) String() string { return strings.TrimSuffix("s3://"+b.name+"/"+b.prefix, "/") }
@@ -101,7 +100,9 @@ func (b *bucket) Get(ctx context.Context, f tree.File) ([]byte, error) {
 		request.VersionId = &f.Version
 	}
 	object, err := b.client.GetObject(ctx, request)
-	if err != nil {
+	if state, archived := errors.AsType[*types.InvalidObjectState](err); archived {
+		return nil, b.explainArchived(ctx, f.Name, state)
+	} else if err != nil {
 		return nil, explain(fmt.Sprintf("read %q", f.Name), err)
 	}
 	defer object.Body.Close()
@@ -112,27 +113,42 @@ func (b *bucket) Get(ctx context.Context, f tree.File) ([]byte, error) {
 }
 
 func (b *bucket) Create(ctx context.Context, name string, data []byte) error {
-	r, err := b.retention(ctx)
-	if err != nil {
-		return err
-	}
 	sum := md5.Sum(data) // S3 takes no object into a lock without a checksum
 	request := &s3.PutObjectInput{
 		Bucket: &b.name, Key: aws.String(b.prefix + name), IfNoneMatch: aws.String("*"),
 		ContentType: aws.String("text/plain; charset=utf-8"), ContentMD5: aws.String(base64.StdEncoding.EncodeToString(sum[:])),
 	}
-	if r.period > 0 {
-		request.ObjectLockMode, request.ObjectLockRetainUntilDate = r.mode, aws.Time(time.Now().Add(r.period).Truncate(time.Second))
+	if err := b.setLock(ctx, request); err != nil {
+		return err
 	}
 	for attempt := 0; ; attempt++ {
 		request.Body = bytes.NewReader(data)
 		switch _, err := b.client.PutObject(ctx, request); {
 		case errorCode(err) == "PreconditionFailed":
 			return fs.ErrExist
-		case errorCode(err) != "ConditionalRequestConflict" || attempt == 3: // another sealer is writing it
+		case errorCode(err) == "NotImplemented" && request.IfNoneMatch != nil:
+			// Backblaze B2 has no conditional write. Two sealers that both find the
+			// name free write the same bytes, so neither hides anything.
+			if err := b.requireFree(ctx, name); err != nil {
+				return err
+			}
+			request.IfNoneMatch = nil
+		case errorCode(err) != "ConditionalRequestConflict" || attempt >= 3: // another sealer is writing it
 			return explain("write "+name, err)
 		}
 	}
+}
+
+// requireFree returns fs.ErrExist if a plain read would find the name.
+func (b *bucket) requireFree(ctx context.Context, name string) error {
+	for f, err := range b.List(ctx, name) {
+		if err != nil {
+			return err
+		} else if f.Name == name && f.Hidden == "" {
+			return fs.ErrExist
+		}
+	}
+	return nil
 }
 
 func errorCode(err error) string {

@@ -1,7 +1,6 @@
 package s3
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"regexp"
@@ -21,13 +20,6 @@ const (
 	governance = types.ObjectLockModeGovernance
 )
 
-// A retention is the lock that a new checkpoint is given. The zero retention
-// leaves that to the bucket.
-type retention struct {
-	mode   types.ObjectLockMode
-	period time.Duration
-}
-
 // lock returns the bucket's Object Lock, or nil if it has none.
 func (b *bucket) lock(ctx context.Context) (*types.ObjectLockConfiguration, error) {
 	answer, err := b.client.GetObjectLockConfiguration(ctx, &s3.GetObjectLockConfigurationInput{Bucket: &b.name})
@@ -40,28 +32,6 @@ func (b *bucket) lock(ctx context.Context) (*types.ObjectLockConfiguration, erro
 		return c, nil
 	}
 	return nil, nil
-}
-
-func (b *bucket) retention(ctx context.Context) (retention, error) {
-	if r := b.chosen.Load(); r != nil {
-		return *r, nil
-	}
-	r := retention{cmp.Or(b.asked.mode, compliance), cmp.Or(b.asked.period, defaultRetention)}
-	if b.asked.period > 0 {
-		return r, nil
-	}
-	lock, err := b.lock(ctx)
-	if err != nil || lock == nil && b.asked.mode == "" {
-		return retention{}, err
-	}
-	// Each request states the bucket's default retention, so that it applies even if someone removes the default.
-	if lock != nil && lock.Rule != nil && lock.Rule.DefaultRetention != nil {
-		d := lock.Rule.DefaultRetention
-		days := aws.ToInt32(d.Days) + 365*aws.ToInt32(d.Years) + aws.ToInt32(d.Years)/4
-		r = retention{cmp.Or(b.asked.mode, types.ObjectLockMode(d.Mode)), min(time.Duration(days)*day, maxRetention)}
-	}
-	b.chosen.Store(&r)
-	return r, nil
 }
 
 var keyPrefix = regexp.MustCompile(`^[0-9a-f]{8}-$`)
@@ -117,14 +87,16 @@ func (b *bucket) inspectNewest(ctx context.Context, prefix string) (store.Check,
 	} else if err == nil && answer.Retention != nil {
 		r = *answer.Retention
 	}
-	until := aws.ToTime(r.RetainUntilDate)
+	until, held := aws.ToTime(r.RetainUntilDate), r.EventHold == types.ObjectLockEventHoldOn
 	switch {
-	case until.Before(time.Now()):
+	case until.Before(time.Now()) && !held:
 		return store.Warning("lock", newest+" is not locked, or no longer",
 			"Lock "+original.Name+" with `aws s3api put-object-retention`, and seal with a longer ?retain=."), nil
 	case types.ObjectLockMode(r.Mode) != compliance:
 		return store.Warning("lock", newest+" is locked in governance mode, which a user with s3:BypassGovernanceRetention can lift",
 			"Seal with ?mode=compliance."), nil
+	case held:
+		return store.Passed("lock", newest+" is locked in compliance mode, under an event hold"), nil
 	}
 	return store.Passed("lock", fmt.Sprintf("%s is locked in compliance mode until %s", newest, until.UTC().Format(time.DateOnly))), nil
 }

@@ -45,7 +45,8 @@ const (
 //	region    in place of the configured one
 //	endpoint  the URL of a service other than AWS
 //
-// Nobody can shorten a lock in compliance mode, not even the account's owner.
+// A lock is never weaker than the bucket's default, in its time, its mode or its
+// event hold. Nobody can shorten one in compliance mode, not even the account's owner.
 // Without retain or mode, a bucket that has no Object Lock is used all the same,
 // and each check warns of it.
 func Open(ctx context.Context, rawURL string) (anchor.Anchor, error) {
