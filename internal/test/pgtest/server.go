@@ -64,10 +64,16 @@ func Private(t testing.TB, settings ...string) *Server {
 // folders are where Debian and Homebrew keep the server's programs.
 var folders = []string{"/usr/lib/postgresql/*/bin", "/opt/homebrew/opt/postgresql*/bin"}
 
+// initdbName returns the initdb to look for. `make test` names the folder of
+// another release in SAGALOG_TEST_POSTGRESQL, and then no other will do.
+func initdbName() string {
+	return filepath.Join(os.Getenv("SAGALOG_TEST_POSTGRESQL"), "initdb")
+}
+
 // Program returns the path of one of PostgreSQL's programs.
 func Program(t testing.TB, name string) string {
 	t.Helper()
-	initdb, err := filepath.EvalSymlinks(testenv.Program(t, "initdb", folders...))
+	initdb, err := filepath.EvalSymlinks(testenv.Program(t, initdbName(), folders...))
 	testenv.Must(t, err)
 	return filepath.Join(filepath.Dir(initdb), name)
 }
@@ -82,7 +88,7 @@ func create(t testing.TB, settings ...string) *Server {
 
 // Launch starts a server outside a test. End it with Remove.
 func Launch(settings ...string) (_ *Server, err error) {
-	initdb, found := testenv.Find("initdb", folders...)
+	initdb, found := testenv.Find(initdbName(), folders...)
 	if !found {
 		return nil, errors.New("initdb was not found: install PostgreSQL's server")
 	}
