@@ -41,7 +41,8 @@ func (db *database) Erase(ctx context.Context, leaves []store.Leaf) error {
 func (db *database) Scrub(ctx context.Context, rewrite bool) (string, error) {
 	const remains = "PostgreSQL's write-ahead log and its archives, backups, and blocks that the file system has freed"
 	if !rewrite {
-		return "the table's free space until that is reused or rewritten, " + remains, db.exec(ctx, `VACUUM sagalog_entries`)
+		direct := session{db.pool} // VACUUM cannot share a transaction with the overrides
+		return "the table's free space until that is reused or rewritten, " + remains, direct.exec(ctx, `VACUUM sagalog_entries`)
 	}
 	xid, err := value[string](ctx, db.session, `SELECT pg_current_xact_id()::text`)
 	if err != nil {
@@ -74,7 +75,7 @@ func (db *database) rewrite(ctx context.Context, xid string) error {
 	} else if visible {
 		return fmt.Errorf("%w: an older transaction, a standby or a replication slot can still see the erased rows", store.ErrBusy)
 	}
-	setUp := fmt.Sprintf(`SET LOCAL lock_timeout = %d; SET LOCAL statement_timeout = 0`, store.LockWait.Milliseconds())
+	setUp := fmt.Sprintf(`SET LOCAL lock_timeout = %d`, store.LockWait.Milliseconds())
 	return db.transaction(ctx, setUp, func(s session, _ pgx.Tx) error {
 		return s.exec(ctx, `CLUSTER sagalog_entries USING sagalog_entries_pkey`)
 	})

@@ -13,6 +13,15 @@ import (
 	"github.com/sagalog/sagalog/internal/store"
 )
 
+// These are the SQLSTATE codes after which the store tries again by itself.
+const (
+	readOnlyTransaction = "25006"
+	queryCanceled       = "57014"
+)
+
+// rowSecurityRemedy ends each error about row-level security.
+const rowSecurityRemedy = "as the owner, run ALTER TABLE … DISABLE ROW LEVEL SECURITY, or give the role BYPASSRLS"
+
 var errReadOnly = errors.New("the journal was opened read-only")
 
 // explain translates the error of a statement that commits nothing into one of
@@ -34,6 +43,10 @@ func explain(err error) error {
 		return fmt.Errorf("%w: %w", store.ErrBusy, err)
 	case code == "53100":
 		return fmt.Errorf("the database's disk is full; free some space and try again: %w", err)
+	case code == readOnlyTransaction:
+		return fmt.Errorf("%w: it is a standby, or is set to be read-only: %w", store.ErrUnavailable, err)
+	case code == "42501" && server.Routine == "check_enable_rls": // the message may be in any language
+		return fmt.Errorf("row-level security could hide part of the journal, so sagalog works with row_security=off: %w; %s", err, rowSecurityRemedy)
 	case code == "42501":
 		return fmt.Errorf("%w; as the owner, run `sagalog migrate --grant ROLE` for this role", err)
 	case code == "3F000":

@@ -28,15 +28,19 @@ func (db *database) Due(ctx context.Context, now time.Time, after store.Mark, li
 }
 
 // Lease locks its rows in the order of a batch's marks, so that the two cannot deadlock.
-func (db *database) Lease(ctx context.Context, sagaIDs []string, l store.Lease, now time.Time) ([]string, error) {
+func (db *database) Lease(ctx context.Context, sagaIDs []string, l store.Lease, now time.Time) (won []string, err error) {
 	if db.readOnly {
 		return nil, errReadOnly
 	}
-	return values[string](ctx, db.session, `
-		UPDATE sagalog_sagas SET lease_owner = $2, lease_until = $3 WHERE saga_id IN (
-			SELECT saga_id FROM sagalog_sagas WHERE saga_id = ANY ($1) AND (lease_owner = $2 OR lease_until <= $4)
-			ORDER BY saga_id FOR UPDATE)
-		RETURNING saga_id`, sagaIDs, l.Owner, store.Micros(l.Until), now.UnixMicro())
+	err = db.retryReadOnly(ctx, func() error {
+		won, err = values[string](ctx, db.session, `
+			UPDATE sagalog_sagas SET lease_owner = $2, lease_until = $3 WHERE saga_id IN (
+				SELECT saga_id FROM sagalog_sagas WHERE saga_id = ANY ($1) AND (lease_owner = $2 OR lease_until <= $4)
+				ORDER BY saga_id FOR UPDATE)
+			RETURNING saga_id`, sagaIDs, l.Owner, store.Micros(l.Until), now.UnixMicro())
+		return err
+	})
+	return won, err
 }
 
 func (db *database) ClearMarks(ctx context.Context) error {

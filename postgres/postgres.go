@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"sync/atomic"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/sagalog/sagalog"
@@ -28,7 +27,7 @@ type database struct {
 	strictIsolation atomic.Bool // sessions default to a higher isolation level than READ COMMITTED
 }
 
-// Open connects to the database at url, a postgres:// URL as pgx reads it, and
+// Open connects to the database at url, a postgres:// URL as libpq reads it, and
 // creates or migrates the schema if need be. With a current schema it needs
 // only the rights that `sagalog migrate --grant` gives.
 func Open(ctx context.Context, url string) (sagalog.Store, error) {
@@ -55,6 +54,7 @@ func dial(ctx context.Context, url string, readOnly bool) (store.Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open journal: %w", err)
 	}
+	choosePrimary(&config.ConnConfig.Config, readOnly)
 	pool, err := pgxpool.NewWithConfig(ctx, config)
 	if err != nil {
 		return nil, fmt.Errorf("open journal: %w", err)
@@ -63,7 +63,7 @@ func dial(ctx context.Context, url string, readOnly bool) (store.Store, error) {
 }
 
 func open(ctx context.Context, db *database) (store.Store, error) {
-	db.session = session{db.pool}
+	db.session = session{autocommit{db.pool}}
 	if err := db.prepareSchema(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("open journal in %s: %w", pgurl.Name(db.pool.Config()), err), db.Close())
 	}
@@ -75,55 +75,4 @@ func (db *database) Close() error {
 		db.pool.Close()
 	}
 	return nil
-}
-
-// A session runs statements, on the pool or in a transaction.
-type session struct {
-	on interface {
-		Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error)
-	}
-}
-
-// query never names a prepared statement, whatever the pool's default. Its
-// error comes with the rows.
-func (s session) query(ctx context.Context, sql string, args ...any) pgx.Rows {
-	rows, _ := s.on.Query(ctx, sql, append([]any{pgx.QueryExecModeCacheDescribe}, args...)...)
-	return rows
-}
-
-func (s session) exec(ctx context.Context, sql string, args ...any) error {
-	rows := s.query(ctx, sql, args...)
-	rows.Close()
-	return explain(rows.Err())
-}
-
-// value returns the one column of a query's one row.
-func value[T any](ctx context.Context, s session, sql string, args ...any) (T, error) {
-	v, err := pgx.CollectOneRow(s.query(ctx, sql, args...), pgx.RowTo[T])
-	return v, explain(err)
-}
-
-// values returns the one column of each row.
-func values[T any](ctx context.Context, s session, sql string, args ...any) ([]T, error) {
-	all, err := pgx.CollectRows(s.query(ctx, sql, args...), pgx.RowTo[T])
-	return all, explain(err)
-}
-
-// transaction runs fn after the statements in setUp, and commits if it returns
-// nil. A client that freezes inside it is cut off, and so gives up its locks.
-func (db *database) transaction(ctx context.Context, setUp string, fn func(session, pgx.Tx) error) error {
-	if db.readOnly {
-		return errReadOnly
-	}
-	tx, err := db.pool.BeginTx(ctx, pgx.TxOptions{
-		BeginQuery: `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '30s'; ` + setUp,
-	})
-	if err != nil {
-		return explain(err)
-	}
-	defer tx.Rollback(ctx) //nolint:errcheck // pgx closes a connection that cannot roll back
-	if err := fn(session{tx}, tx); err != nil {
-		return err
-	}
-	return explainCommit(tx.Commit(ctx))
 }

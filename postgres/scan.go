@@ -82,10 +82,10 @@ func (db *database) Scan(ctx context.Context, r store.Range) iter.Seq2[*store.Ro
 // inIndexOrder runs a long read with sorting turned off, so that it follows an index.
 // Otherwise the planner mistakes a table that grows fast for a small one, and sorts on disk.
 func (db *database) inIndexOrder(ctx context.Context, read func(session) error) error {
-	tx, err := db.pool.BeginTx(ctx, pgx.TxOptions{BeginQuery: `BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY;
-		SET LOCAL enable_sort = off; SET LOCAL jit = off; SET LOCAL max_parallel_workers_per_gather = 0`})
+	tx, err := db.begin(ctx, `SET TRANSACTION READ ONLY; SET LOCAL idle_in_transaction_session_timeout = 0;
+		SET LOCAL enable_sort = off; SET LOCAL jit = off; SET LOCAL max_parallel_workers_per_gather = 0`)
 	if err != nil {
-		return explain(err)
+		return err
 	}
 	defer tx.Rollback(ctx) //nolint:errcheck // it has changed nothing
 	return read(session{tx})

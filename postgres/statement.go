@@ -122,7 +122,8 @@ func (s *statement) name() (name string) {
 	return name
 }
 
-// sql calls each function only if those before it have returned true.
+// sql calls each function only if those before it have returned true. It turns
+// row_security off first, as a hidden row could be the one that forbids the batch.
 func (s *statement) sql() (sql string) {
 	end := len(s.args)
 	for _, f := range slices.Backward(s.functions) {
@@ -138,7 +139,7 @@ func (s *statement) sql() (sql string) {
 		}
 		end = f.first
 	}
-	return "SELECT " + sql
+	return "SELECT CASE WHEN set_config('row_security', 'off', true) = 'off' THEN " + sql + " END"
 }
 
 var allBinary = []int16{pgtype.BinaryFormatCode}

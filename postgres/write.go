@@ -28,7 +28,8 @@ func (db *database) Insert(ctx context.Context, b store.Batch) error {
 		return errReadOnly
 	}
 	if countFitting(b.Entries) == len(b.Entries) && !db.strictIsolation.Load() {
-		if err := db.insertAtOnce(ctx, b); !hasCode(err, "25000") { // sagalog_lock raises this above READ COMMITTED
+		err := db.retryReadOnly(ctx, func() error { return db.insertAtOnce(ctx, b) })
+		if !hasCode(err, "25000") { // sagalog_lock raises this above READ COMMITTED
 			return err
 		}
 		db.strictIsolation.Store(true)
