@@ -51,9 +51,30 @@ func (db *database) Grant(ctx context.Context, role string) error {
 		if len(unsafe) > 0 {
 			return fmt.Errorf("role %s could still change the evidence, because it %s: grant to a role made for the application",
 				quoted, strings.Join(unsafe, ", and "))
+		} else if err != nil {
+			return err
+		}
+		if err := s.requireNoRowSecurity(ctx, role); err != nil {
+			return err
+		}
+		writers, err := s.inspectWriters(ctx)
+		if err == nil && !writers.OK {
+			return fmt.Errorf("%s. %s", writers.Detail, foldSpaces(writers.Remedy))
 		}
 		return err
 	})
+}
+
+// requireNoRowSecurity fails if row-level security would make the role's rights useless.
+func (s session) requireNoRowSecurity(ctx context.Context, role string) error {
+	tables, err := values[string](ctx, s, `
+		SELECT relname::text FROM pg_class
+		WHERE relrowsecurity AND starts_with(relname, 'sagalog_') AND pg_table_is_visible(oid)
+		  AND NOT (SELECT rolbypassrls FROM pg_roles WHERE rolname = $1::text) ORDER BY 1`, role)
+	if len(tables) > 0 {
+		return fmt.Errorf("row-level security is on for %s, so role %q could not use the journal: %s", strings.Join(tables, ", "), role, rowSecurityRemedy)
+	}
+	return err
 }
 
 // unsafeRights lists the ways in which a role, or one that it can become, can change
@@ -68,15 +89,17 @@ func (s session) unsafeRights(ctx context.Context, role string) ([]string, error
 		SELECT power FROM (
 			SELECT 1, 'is a superuser' FROM roles WHERE rolsuper
 			UNION SELECT 2, 'owns ' || relname FROM tables, roles WHERE relowner = roles.oid
-			UNION SELECT 3, 'owns the schema ' || nspname FROM tables, roles, pg_namespace n
+			UNION SELECT 3, 'owns the database ' || datname || ', and can drop it' FROM pg_database, roles
+				WHERE datname = current_database() AND datdba = roles.oid
+			UNION SELECT 4, 'owns the schema ' || nspname FROM tables, roles, pg_namespace n
 				WHERE n.oid = relnamespace AND nspowner = roles.oid
-			UNION SELECT 4, 'has ' || privilege || ' on ' || relname
+			UNION SELECT 5, 'has ' || privilege || ' on ' || relname
 				FROM tables, roles, unnest(ARRAY['UPDATE', 'DELETE', 'TRUNCATE', 'TRIGGER']) AS privilege
 				WHERE has_table_privilege(roles.oid, tables.oid, privilege)
 				   OR privilege = 'UPDATE' AND has_any_column_privilege(roles.oid, tables.oid, 'UPDATE')
-			UNION SELECT 5, 'can make itself a member of other roles' FROM roles
+			UNION SELECT 6, 'can make itself a member of other roles' FROM roles
 				WHERE rolcreaterole AND current_setting('server_version_num')::integer < 160000
-			UNION SELECT 6, 'is a member of ' || rolname FROM roles
+			UNION SELECT 7, 'is a member of ' || rolname FROM roles
 				WHERE rolname IN ('pg_write_server_files', 'pg_execute_server_program')
 		) AS powers (rank, power) ORDER BY rank, power`, role, evidenceTables)
 	// Being a superuser or an owner implies the other rights, so they are left out.

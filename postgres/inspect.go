@@ -24,7 +24,7 @@ var triggers = []trigger{
 }
 
 func (db *database) Inspect(ctx context.Context) (checks []store.Check, _ error) {
-	for _, inspect := range []func(context.Context) (store.Check, error){db.inspectRole, db.inspectTriggers, db.inspectSync} {
+	for _, inspect := range []func(context.Context) (store.Check, error){db.inspectRole, db.inspectWriters, db.inspectTriggers, db.inspectSync} {
 		check, err := inspect(ctx)
 		if err != nil {
 			return nil, err
@@ -93,15 +93,21 @@ func functionSource(migrations store.Migrations, name string) string {
 
 func foldSpaces(sql string) string { return strings.Join(strings.Fields(sql), " ") }
 
+// onNeon is true on Neon, whose server keeps nothing on its own disk. A commit
+// there waits for storage servers, as it would for a synchronous standby.
+const onNeon = `coalesce(current_setting('neon.timeline_id', true), '') <> ''`
+
 func (s session) inspectSync(ctx context.Context) (store.Check, error) {
 	var details, remedies []string
 	for _, risk := range []struct{ condition, detail, remedy string }{
-		{`current_setting('fsync') = 'off'`, "fsync is off, so a power cut loses acknowledged entries",
+		{`current_setting('fsync') = 'off' AND NOT ` + onNeon, "fsync is off, so a power cut loses acknowledged entries",
 			"Set fsync = on in postgresql.conf."},
-		{`current_setting('full_page_writes') = 'off'`, "full_page_writes is off, so a power cut can tear a page",
+		{`current_setting('full_page_writes') = 'off' AND NOT ` + onNeon, "full_page_writes is off, so a power cut can tear a page",
 			"Set full_page_writes = on, unless the file system cannot tear one."},
 		{`current_setting('synchronous_commit') = 'off'`, "synchronous_commit is off; sagalog turns it on for its own commits, but a crash can lose the writes that they describe",
 			"Set synchronous_commit = on for the server, the database and the role."},
+		{`current_setting('synchronous_commit') = 'local' AND ` + onNeon, "synchronous_commit is local, so a commit does not wait for Neon's storage",
+			"Set synchronous_commit = on for the database and the role."},
 		{`(SELECT relpersistence <> 'p' FROM pg_class WHERE oid = 'sagalog_entries'::regclass)`, "sagalog_entries is unlogged, so a crash empties it",
 			"Run ALTER TABLE sagalog_entries SET LOGGED as the owner."},
 	} {

@@ -185,6 +185,38 @@ func TestSettingsThatLoseCommitsAreWarnedOf(t *testing.T) {
 	}
 }
 
+// This server only has Neon's settings.
+func TestNeonIsWarnedOfOnlyIfCommitsSkipItsStorage(t *testing.T) {
+	t.Parallel()
+	db := storetest.On(t, pgtest.Private(t, "fsync=off", "full_page_writes=off", "neon.timeline_id=4b4541ad75370114cd7956e457cc875f"), "")
+	if c := storetest.Inspect(t, db.AsApplication(t).Store(t), "sync"); !c.OK {
+		t.Errorf("got %+v", c)
+	}
+	db.Location += "&synchronous_commit=local"
+	if c := storetest.Inspect(t, db.Store(t), "sync"); c.OK || !strings.Contains(c.Detail, "Neon's storage") {
+		t.Errorf("got %+v", c)
+	}
+}
+
+func TestAURLWithLibpqsKeysConnects(t *testing.T) {
+	t.Parallel()
+	db := storetest.New(t, "postgres")
+	const keys = "&keepalives=1&keepalives_idle=30&keepalives_interval=10&keepalives_count=3&tcp_user_timeout=9000" +
+		"&gssencmode=disable&sslcompression=0&ssl_min_protocol_version=TLSv1.2&fallback_application_name=mine&load_balance_hosts=disable"
+	overTCP := db.Server.NewProxy(t).URL("postgres", db.Name)
+	for _, location := range []string{
+		db.Location,
+		db.Server.NewPooler(t, "postgres", db.Name),
+		strings.Replace(overTCP, "127.0.0.1", "", 1) + "&hostaddr=127.0.0.1",
+		strings.Replace(overTCP, "127.0.0.1", "127.0.0.2", 1) + "&hostaddr=127.0.0.1",
+	} {
+		_, err := (&storetest.DB{Location: location + keys}).Journal(t).Append(t.Context(), sagalog.Record{SagaID: "s", Phase: "X"})
+		must(t, err)
+	}
+	_, err := postgres.Open(t.Context(), db.Location+"&keepalive=1")
+	wantError(t, err, `"keepalive"`)
+}
+
 // The server holds what it has not been told to flush in memory for ten seconds.
 func TestAnAppendSurvivesACrashWithSynchronousCommitOff(t *testing.T) {
 	t.Parallel()

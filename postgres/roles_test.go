@@ -39,7 +39,7 @@ func TestTheGrantedRoleDoesAllItsWorkAndChangesNothing(t *testing.T) {
 	if got := app.Query(t, `SELECT input FROM sagalog_entries_text WHERE saga_id = 'imported'`); len(got) != 1 || got[0] != "é" {
 		t.Errorf("the view shows %q", got)
 	}
-	for _, name := range []string{"role", "triggers", "sync"} {
+	for _, name := range []string{"role", "writers", "triggers", "sync"} {
 		if c := storetest.Inspect(t, app.Store(t), name); !c.OK {
 			t.Errorf("got %+v", c)
 		}
@@ -81,13 +81,14 @@ func TestGrantTakesAwayWhatTheRoleHadBefore(t *testing.T) {
 func TestARoleThatCanChangeEvidenceIsWarnedOfAndNotGranted(t *testing.T) {
 	t.Parallel()
 	for sql, want := range map[string]string{
-		`ALTER ROLE $app SUPERUSER`:                           "is a superuser",
-		`ALTER TABLE sagalog_entries OWNER TO $app`:           "owns sagalog_entries",
-		`ALTER SCHEMA public OWNER TO $app`:                   "owns the schema public",
-		`GRANT TRUNCATE ON sagalog_entries TO PUBLIC`:         "has TRUNCATE on sagalog_entries",
-		`GRANT UPDATE (payload) ON sagalog_entries TO PUBLIC`: "has UPDATE on sagalog_entries",
-		`GRANT pg_write_all_data TO $app`:                     "has DELETE on sagalog_entries",
-		`GRANT pg_execute_server_program TO $app`:             "is a member of pg_execute_server_program",
+		`ALTER ROLE $app SUPERUSER`:                                               "is a superuser",
+		`ALTER TABLE sagalog_entries OWNER TO $app`:                               "owns sagalog_entries",
+		`ALTER DATABASE $db OWNER TO $app; ALTER SCHEMA public OWNER TO postgres`: "owns the database",
+		`ALTER SCHEMA public OWNER TO $app`:                                       "owns the schema public",
+		`GRANT TRUNCATE ON sagalog_entries TO PUBLIC`:                             "has TRUNCATE on sagalog_entries",
+		`GRANT UPDATE (payload) ON sagalog_entries TO PUBLIC`:                     "has UPDATE on sagalog_entries",
+		`GRANT pg_write_all_data TO $app`:                                         "has DELETE on sagalog_entries",
+		`GRANT pg_execute_server_program TO $app`:                                 "is a member of pg_execute_server_program",
 		`CREATE ROLE group_$app; GRANT DELETE ON sagalog_entries TO group_$app; ALTER ROLE $app NOINHERIT; GRANT group_$app TO $app`: "has DELETE on sagalog_entries",
 	} {
 		t.Run(want, func(t *testing.T) {
@@ -95,11 +96,51 @@ func TestARoleThatCanChangeEvidenceIsWarnedOfAndNotGranted(t *testing.T) {
 			db := storetest.New(t, "postgres")
 			role := db.Server.NewRole(t)
 			must(t, grant(t, db, role))
-			must(t, db.Exec(strings.ReplaceAll(sql, "$app", role)))
+			must(t, db.Exec(strings.NewReplacer("$app", role, "$db", db.Name).Replace(sql)))
 			if c := storetest.Inspect(t, as(db, role).Store(t), "role"); c.OK || !strings.Contains(c.Detail, want) || !strings.Contains(c.Remedy, "--grant") {
 				t.Errorf("got %+v", c)
 			}
 			wantError(t, grant(t, db, role), want)
+		})
+	}
+}
+
+func TestAnotherRoleThatCanWriteIsNamedUntilTheRemedyIsRun(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ beforeSchema, afterSchema, want string }{
+		"default privileges": {
+			beforeSchema: `ALTER DEFAULT PRIVILEGES GRANT SELECT, INSERT ON TABLES TO $other; ALTER DEFAULT PRIVILEGES GRANT ALL ON SEQUENCES TO $other`,
+			want:         "$other has INSERT from the owner's default privileges",
+		},
+		"default privileges of the schema": {
+			beforeSchema: `ALTER DEFAULT PRIVILEGES IN SCHEMA public GRANT INSERT ON TABLES TO PUBLIC`,
+			want:         "PUBLIC has INSERT from the owner's default privileges",
+		},
+		"a column": {afterSchema: `GRANT INSERT (saga_id) ON sagalog_leaves TO $other`, want: "$other has INSERT"},
+		"the view": {afterSchema: `GRANT UPDATE ON sagalog_entries_text TO $other`, want: "$other has UPDATE"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			_, owner := owned(t)
+			app, second := owner.Server.NewRole(t), owner.Server.NewRole(t)
+			fill := strings.NewReplacer("$other", owner.Server.NewRole(t)).Replace
+			must(t, owner.Exec(fill(c.beforeSchema)))
+			s := owner.Store(t)
+			must(t, owner.Exec(fill(c.afterSchema)))
+			wantError(t, grant(t, owner, app), fill(c.want))
+			check := storetest.Inspect(t, s, "writers")
+			if check.OK || !strings.HasSuffix(check.Detail, fill(c.want)) {
+				t.Fatalf("got %+v", check)
+			}
+
+			_, remedy, _ := strings.Cut(check.Remedy, "\n")
+			must(t, owner.Exec(remedy))
+			must(t, grant(t, owner, app))
+			must(t, grant(t, owner, second))
+			check = storetest.Inspect(t, as(owner, app).Store(t), "writers")
+			if !check.OK || !strings.Contains(check.Detail, app) || !strings.Contains(check.Detail, second) {
+				t.Errorf("after the remedy, got %+v", check)
+			}
 		})
 	}
 }
