@@ -180,3 +180,24 @@ func TestAURLWithSeveralHostsReadsFromThePrimary(t *testing.T) {
 		t.Errorf("an auditor finds %d entries, want 2", n)
 	}
 }
+
+// When a session ends while its commit waits for the standby, the primary shows the rows all the same.
+func TestAnUnansweredAppendIsAcknowledgedOnlyOnceTheStandbyHasIt(t *testing.T) {
+	t.Parallel()
+	pair, j := onPair(t)
+	journal, done := j.Journal(t), make(chan error, 1)
+	pair.Standby.Crash()
+	go func() {
+		_, err := journal.Append(t.Context(), sagalog.Record{SagaID: "a", Phase: "X", Input: []byte("once")})
+		done <- err
+	}()
+	waitFor(t, j.DB, `SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE wait_event = 'SyncRep' AND query LIKE '%sagalog_insert%'`, done)
+	waitFor(t, j.DB, `SELECT pid FROM pg_stat_activity WHERE wait_event = 'SyncRep' AND query = 'commit'`, done)
+	pair.Primary.Crash()
+	pair.Standby.Start(t)
+	pair.Failover(t)
+	must(t, <-done)
+	if stored := inputs(t, j); !slices.Equal(stored, []string{"once"}) {
+		t.Errorf("the journal holds %q", stored)
+	}
+}

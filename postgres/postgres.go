@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"sync/atomic"
 
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -25,6 +26,7 @@ type database struct {
 	borrowed        bool // the pool is the caller's
 	readOnly        bool
 	strictIsolation atomic.Bool // sessions default to a higher isolation level than READ COMMITTED
+	unanswered      sync.Map    // the tokens of the commits that got no answer
 }
 
 // Open connects to the database at url, a postgres:// URL as libpq reads it, and

@@ -72,7 +72,10 @@ func (db *database) Scan(ctx context.Context, r store.Range) iter.Seq2[*store.Ro
 			}
 			return nil
 		}
-		if r.Saga != "" {
+		switch {
+		case r.Saga != "" && r.Limit == 1:
+			return db.scanOne(ctx, conditions(r)[0], yield)
+		case r.Saga != "":
 			return scan(db.session)
 		}
 		return db.inIndexOrder(ctx, scan)

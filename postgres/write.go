@@ -19,14 +19,23 @@ func (db *database) Lanes() int { return min(2, int(db.pool.Stat().MaxConns())) 
 
 func (db *database) Alone(ctx context.Context, fn func(store.Tx) error) error {
 	setUp := fmt.Sprintf(`SET LOCAL lock_timeout = %d; SELECT sagalog_lock(true)`, store.LockWait.Milliseconds())
-	return db.transaction(ctx, setUp, func(s session, _ pgx.Tx) error { return fn(s) })
+	var tx recordingTx
+	err := db.transaction(ctx, setUp, func(s session, _ pgx.Tx) error {
+		tx.session = s
+		return fn(&tx)
+	})
+	for _, token := range tx.tokens {
+		db.noteOutcome(token, err)
+	}
+	return err
 }
 
 // Insert takes one round trip if the batch fits into one statement.
-func (db *database) Insert(ctx context.Context, b store.Batch) error {
+func (db *database) Insert(ctx context.Context, b store.Batch) (err error) {
 	if db.readOnly {
 		return errReadOnly
 	}
+	defer func() { db.noteOutcome(b.Token, err) }()
 	if countFitting(b.Entries) == len(b.Entries) && !db.strictIsolation.Load() {
 		err := db.retryReadOnly(ctx, func() error { return db.insertAtOnce(ctx, b) })
 		if !hasCode(err, "25000") { // sagalog_lock raises this above READ COMMITTED
