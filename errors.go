@@ -7,6 +7,7 @@ import (
 	"github.com/sagalog/sagalog/internal/saga"
 	"github.com/sagalog/sagalog/internal/store"
 	"github.com/sagalog/sagalog/internal/store/commit"
+	"github.com/sagalog/sagalog/internal/store/keyring"
 )
 
 // Test for these errors with [errors.Is]. A saga whose chain does not verify
@@ -88,9 +89,16 @@ var (
 	// ErrInvalid means that an argument breaks a rule or a limit (invalid).
 	ErrInvalid = chain.ErrInvalid
 
-	// ErrDamaged means that the saga's chain does not verify, or that its entries
-	// cannot be followed (damaged).
+	// ErrDamaged means that the saga's chain does not verify, that an entry is forged or
+	// gone, or that its entries cannot be followed (damaged).
 	ErrDamaged = chain.ErrDamaged
+
+	// ErrSecret means that this process lacks the journal's secret, or has another (no-secret).
+	ErrSecret = keyring.ErrSecret
+
+	// ErrNotAdopted means that the journal or the saga was copied, restored or imported, and that
+	// nothing acts on it until a person runs `sagalog adopt` (not-adopted).
+	ErrNotAdopted = engine.ErrNotAdopted
 
 	// ErrUnavailable means that the database is away, and that nothing was stored (unavailable).
 	ErrUnavailable = store.ErrUnavailable

@@ -21,6 +21,7 @@
 package sagalog
 
 import (
+	"errors"
 	"fmt"
 	"log/slog"
 	"time"
@@ -30,6 +31,7 @@ import (
 	"github.com/sagalog/sagalog/internal/redact"
 	"github.com/sagalog/sagalog/internal/runner"
 	"github.com/sagalog/sagalog/internal/store"
+	"github.com/sagalog/sagalog/internal/store/keyring"
 )
 
 // A Store is the database of a journal. Get one from package sqlite or
@@ -58,6 +60,7 @@ type settings struct {
 	key       []byte
 	secrets   []string
 	workflows int
+	secret    *keyring.Secrets
 }
 
 // WithClock replaces [time.Now]. Times are cut to the microsecond. They need
@@ -72,10 +75,18 @@ func WithLogger(log *slog.Logger) Option { return func(s *settings) { s.log = lo
 // out of what the calls of tools record. A name matches in any case, and with or
 // without _ and -. [Journal.Append] is not affected.
 //
-// A call with a secret is identified by an HMAC under key: at least 16 random
-// bytes, the same in every process, and not kept in the database.
+// key has at least 16 random bytes. It identifies the calls that the first release
+// recorded under it. Later ones are identified under the journal's own secret.
 func WithSecrets(key []byte, names ...string) Option {
 	return func(s *settings) { s.key, s.secrets = key, append(s.secrets, names...) }
+}
+
+// WithJournalSecret gives the journal's secret, of at least 16 random bytes, in place of
+// SAGALOG_SECRET or the file beside a SQLite journal. It authenticates each entry of a saga
+// that sagalog runs. old is the secret before it while `sagalog rotate` runs, and otherwise nil.
+// The sealers and verifiers of the same store use it too.
+func WithJournalSecret(secret, old []byte) Option {
+	return func(s *settings) { s.secret = &keyring.Secrets{Current: secret, Old: old} }
 }
 
 // WithMaxWorkflows sets how many workflows [Journal.Work] runs at a time, in place of
@@ -90,6 +101,9 @@ func New(s Store, options ...Option) *Journal {
 	}
 	e := engine.New(s, set.now, set.log)
 	e.Secrets, e.SetUp = redact.New(set.key, set.secrets...)
+	if set.secret != nil {
+		e.SetUp = errors.Join(e.SetUp, e.Keyring().Give(*set.secret))
+	}
 	e.MaxBodies = set.workflows
 	if set.workflows < 1 {
 		e.SetUp = fmt.Errorf("WithMaxWorkflows needs at least 1, and has %d", set.workflows)

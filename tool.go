@@ -204,6 +204,6 @@ func (t *Tool[In, Out]) CallWithKey(ctx context.Context, key string, in In) (Out
 func (t *Tool[In, Out]) register(r *runner.Runner) error { return r.AddTool(t.spec) }
 
 // IdempotencyKey returns the key of the call or the undo that ctx was made for:
-// 32 hex digits that stay the same across its retries and crashes, and that no
-// other call or undo has. Pass it to the service that has the effect.
+// 32 hex digits that stay the same across its retries, crashes and a restore of the
+// journal, and that no other call or undo has. Pass it to the service that has the effect.
 func IdempotencyKey(ctx context.Context) string { return engine.IdempotencyKey(ctx) }

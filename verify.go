@@ -7,6 +7,7 @@ import (
 	"github.com/sagalog/sagalog/chain"
 	"github.com/sagalog/sagalog/internal/engine"
 	"github.com/sagalog/sagalog/internal/store/scan"
+	"github.com/sagalog/sagalog/internal/store/trust"
 )
 
 // VerifyOptions narrow or watch a check. The zero value checks everything.
@@ -29,11 +30,15 @@ type Report struct {
 	Anchored        bool  `json:"anchored"`
 	UnanchoredCount int64 `json:"unanchoredCount"` // entries that no checkpoint covers
 	ErasedCount     int64 `json:"erasedCount"`     // sagas erased on the record
+	// Unauthenticated is true if the journal runs sagas and this process lacks its secret.
+	// A forged entry has then not been ruled out.
+	Unauthenticated bool `json:"unauthenticated,omitempty"`
 	// Findings holds the first damage in each damaged saga, by saga id.
 	Findings []chain.Finding `json:"findings"`
 }
 
-// Verify checks each chain, link by link. It streams, spreads the sagas over
+// Verify checks each chain, link by link, and with the journal's secret looks for
+// forged entries. It streams, spreads the sagas over
 // all cores, and can run while others append.
 //
 // Damage is reported in the findings and is no error. An error means that the
@@ -43,6 +48,14 @@ func (j *Journal) Verify(ctx context.Context, o VerifyOptions) (Report, error) {
 		return Report{}, engine.UnknownSaga(o.SagaID)
 	}
 	t, err := scan.Chains(ctx, j.engine().Store, o.SagaID, o.Progress)
+	var (
+		forged          []chain.Finding
+		unauthenticated bool
+	)
+	if err == nil {
+		forged, unauthenticated, err = trust.Forgeries(ctx, j.engine().Store, o.SagaID)
+		t.Findings = scan.Merge(t.Findings, forged)
+	}
 	if err != nil {
 		err = fmt.Errorf("verify: %w", err)
 	} else if o.SagaID != "" && t.Entries == 0 && len(t.Findings) == 0 {
@@ -50,7 +63,7 @@ func (j *Journal) Verify(ctx context.Context, o VerifyOptions) (Report, error) {
 	}
 	return Report{
 		Valid:     err == nil && len(t.Findings) == 0,
-		SagaCount: t.Sagas, EntryCount: t.Entries, UnanchoredCount: t.Entries,
+		SagaCount: t.Sagas, EntryCount: t.Entries, UnanchoredCount: t.Entries, Unauthenticated: unauthenticated,
 		Findings: append([]chain.Finding{}, t.Findings...),
 	}, err
 }

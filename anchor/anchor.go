@@ -27,14 +27,15 @@ import (
 
 	"github.com/sagalog/sagalog/anchor/internal/tree"
 	"github.com/sagalog/sagalog/chain"
+	"github.com/sagalog/sagalog/internal/store/scan"
 )
 
 // The damage that only an anchor shows.
 const (
-	Truncated chain.Kind = "truncated" // the last entries of a saga are gone
-	Deleted   chain.Kind = "deleted"   // a whole saga is gone, and was not erased
-	Rewritten chain.Kind = "rewritten" // an entry is not the one that was sealed
-	Log       chain.Kind = tree.Log    // the leaves do not match a checkpoint
+	Truncated chain.Kind = scan.Truncated // the last entries of a saga are gone
+	Deleted   chain.Kind = scan.Deleted   // a whole saga is gone, and was not erased
+	Rewritten chain.Kind = scan.Rewritten // an entry is not the one that was sealed
+	Log       chain.Kind = tree.Log       // the leaves do not match a checkpoint
 )
 
 // An Anchor keeps checkpoints where whoever controls the database cannot change
@@ -43,7 +44,7 @@ const (
 type Anchor = tree.Anchor
 
 // Dir returns the anchor that keeps each checkpoint in a new file in a
-// directory, which a sealer creates if need be. It protects the journal as far
+// directory, which a sealer creates with its first seal. It protects the journal as far
 // as the database's owner cannot remove those files: put it on a WORM mount, or
 // copy it to another machine and verify against the copy.
 func Dir(path string) Anchor { return tree.Archive(tree.Dir(path)) }

@@ -24,7 +24,7 @@ func fill(b *testing.B, s sagalog.Store, from, to, entries int) {
 		for range entries {
 			e := &chain.Entry{SagaID: fmt.Sprintf("saga-%012d", saga), ToolName: "charge", Phase: "INTENT", Input: input, Time: time.Unix(1.8e9, 0)}
 			head.Link(e)
-			batch.Entries = append(batch.Entries, e)
+			batch.Entries = append(batch.Entries, store.NewRow{Entry: e})
 		}
 		if len(batch.Entries) >= 10_000 || saga == to-1 {
 			must(b, s.Insert(b.Context(), batch))

@@ -9,6 +9,7 @@ import (
 	"github.com/sagalog/sagalog/internal/engine"
 	"github.com/sagalog/sagalog/internal/saga"
 	"github.com/sagalog/sagalog/internal/store"
+	"github.com/sagalog/sagalog/internal/store/trust"
 )
 
 // examine returns a new leaf for each saga that may be erased, and the leaf of
@@ -91,17 +92,24 @@ func (s *Sealer) allPins(ctx context.Context, ids []string) (map[string][]pin, e
 // replay checks a saga, and returns its status and the latest time of any entry.
 func (s *Sealer) replay(ctx context.Context, c *sagaCheck, journalID string) (_ saga.Status, latest time.Time, _ error) {
 	var timeline saga.Timeline
-	for row, err := range s.db.Scan(ctx, store.Range{Saga: c.id}) {
-		if err != nil {
-			return "", latest, err
-		}
+	_, err := trust.Rows(ctx, s.db, c.id, 0, func(row *store.Row, verdict trust.Verdict) bool {
 		c.add(row)
-		if c.finding == nil {
+		switch {
+		case c.finding != nil:
+		case verdict == trust.Forged:
+			c.finding = trust.Finding(c.id, row.Seq)
+		case verdict == trust.Void:
+			timeline.Skip(&row.Entry)
+		default:
 			timeline.Add(&row.Entry)
 		}
 		if row.Time.After(latest) {
 			latest = row.Time
 		}
+		return true
+	})
+	if err != nil {
+		return "", latest, err
 	}
 	c.end()
 	return timeline.Status(journalID, time.Now()), latest, nil

@@ -10,6 +10,7 @@ import (
 	"github.com/sagalog/sagalog/internal/engine"
 	"github.com/sagalog/sagalog/internal/store"
 	"github.com/sagalog/sagalog/internal/store/scan"
+	"github.com/sagalog/sagalog/internal/store/trust"
 )
 
 const (
@@ -114,7 +115,21 @@ func (s *Sealer) newHeads(ctx context.Context, at *position, b batch) (leaves []
 			leaves = append(leaves, store.Leaf{Kind: store.LeafHead, SagaID: id, Seq: head.Seq, Hash: head.Hash})
 		}
 	}
-	return leaves, findings, nil
+	return s.withoutForged(ctx, leaves, findings)
+}
+
+// withoutForged turns the leaf of each saga that ends in a forged entry into a finding.
+func (s *Sealer) withoutForged(ctx context.Context, leaves []store.Leaf, findings []chain.Finding) ([]store.Leaf, []chain.Finding, error) {
+	ids := make([]string, len(leaves))
+	for i := range leaves {
+		ids[i] = leaves[i].SagaID
+	}
+	forged, err := trust.ForgeriesIn(ctx, s.db, ids)
+	isForged := map[string]bool{}
+	for _, f := range forged {
+		isForged[f.SagaID] = true
+	}
+	return slices.DeleteFunc(leaves, func(l store.Leaf) bool { return isForged[l.SagaID] }), append(findings, forged...), err
 }
 
 // reread follows a saga from its last leaf to its end. It decides every case

@@ -69,6 +69,9 @@ func (p *publisher) round(ctx context.Context, work func() error) error {
 			size, err := p.newestSize(ctx, t)
 			answers <- err
 			<-ready
+			if errors.Is(err, tree.ErrNoDirectory) && c.Size > 0 { // another anchor has agreed with the tree
+				err = nil
+			}
 			if err == nil && c.Size > size {
 				err = p.publish(ctx, t, c, size)
 				if err == nil {
@@ -131,10 +134,18 @@ func (p *publisher) newestSize(ctx context.Context, t *target) (int64, error) {
 	if err != nil {
 		return 0, inAnchor(t, err)
 	}
-	if newest.Size > 0 {
+	p.guard.learn(newest, anchorLabel(t), true)
+	if newest.Size == 0 {
+		if err := tree.Prepare(t.Anchor); err != nil {
+			return 0, inAnchor(t, err)
+		}
+	} else {
 		c, _, err := p.tree.Tip(ctx)
 		if err == nil {
 			_, err = p.tree.Extends(ctx, c, newest, anchorLabel(t))
+		}
+		if asFinding(err) != nil {
+			_ = p.guard.compare(ctx) // after a restore, this halts the processes that have no anchors
 		}
 		if err != nil {
 			return 0, err

@@ -22,6 +22,7 @@ type Sealer struct {
 	key     *Key
 	tree    *tree.Stored
 	anchors []Anchor
+	guard   *guard
 
 	mu    sync.Mutex
 	known tree.Checkpoint // the largest that it has checked or signed
@@ -29,8 +30,10 @@ type Sealer struct {
 
 // NewSealer returns a sealer of the journal in s, which it does not close. On
 // PostgreSQL the rights of `sagalog migrate --grant` are enough, except to erase.
+//
+// From then on, the sagas on s act only on what the anchors confirm: see [Verifier.Guard].
 func NewSealer(s sagalog.Store, key *Key, anchors ...Anchor) *Sealer {
-	return &Sealer{db: s, key: key, tree: key.public.tree(s), anchors: anchors}
+	return &Sealer{db: s, key: key, tree: key.public.tree(s), anchors: anchors, guard: guardStore(s, key.public, anchors)}
 }
 
 // A Seal is the result of sealing once.
@@ -72,6 +75,7 @@ func (s *Sealer) lastKnown() tree.Checkpoint {
 }
 
 func (s *Sealer) remember(c tree.Checkpoint) {
+	s.guard.learn(c, "the sealer", false)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if c.Size > s.known.Size {

@@ -214,7 +214,7 @@ func TestWriterThatCommitsLateIsNotSkipped(t *testing.T) {
 					}
 				})
 				<-read
-				return tx.Insert(t.Context(), store.Batch{Entries: []*chain.Entry{&late}})
+				return tx.Insert(t.Context(), store.Batch{Entries: []store.NewRow{{Entry: &late}}})
 			}))
 			sealing.Wait()
 		} else {

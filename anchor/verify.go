@@ -14,6 +14,7 @@ import (
 	"github.com/sagalog/sagalog/internal/engine"
 	"github.com/sagalog/sagalog/internal/store"
 	"github.com/sagalog/sagalog/internal/store/scan"
+	"github.com/sagalog/sagalog/internal/store/trust"
 )
 
 // A Verifier checks a journal against what its anchors hold. It writes nothing,
@@ -59,7 +60,7 @@ type Erasure struct {
 
 // Verify recomputes each tree from all its leaves and compares it with every
 // checkpoint in the anchors. Then it checks each chain, link by link, and every
-// leaf against its entry. o.SagaID narrows which entries are read, not which
+// leaf against its entry and, with the journal's secret, looks for forged entries. o.SagaID narrows which entries are read, not which
 // leaves. It streams, uses all cores, and can run beside writers and sealers.
 //
 // Damage is reported in the findings and is no error. An error means that the
@@ -84,6 +85,12 @@ func (v *Verifier) Verify(ctx context.Context, o sagalog.VerifyOptions) (Report,
 		return r, fmt.Errorf("verify: %w", err)
 	}
 	a.findings = scan.Merge(a.findings, disagreements)
+	if err == nil {
+		v.tellGuards(a.trees)
+		var forged []chain.Finding
+		forged, r.Unauthenticated, err = trust.Forgeries(ctx, v.Store, o.SagaID)
+		a.findings = scan.Merge(a.findings, forged)
+	}
 	a.fill(&r)
 	if err == nil && o.SagaID != "" && r.SagaCount+r.ErasedCount == 0 && len(r.Findings) == 0 {
 		err = engine.UnknownSaga(o.SagaID)
@@ -97,6 +104,18 @@ func (v *Verifier) Verify(ctx context.Context, o sagalog.VerifyOptions) (Report,
 	}
 	r.Valid = len(r.Findings) == 0
 	return r, nil
+}
+
+// tellGuards passes on what only a check of every leaf can find, or can show to be mended.
+func (v *Verifier) tellGuards(trees []*treeCheck) {
+	for _, key := range v.Keys {
+		g := guardOf(v.Store, key)
+		for _, t := range trees {
+			if g != nil && t.Origin == g.tree.Origin && t.Key.KeyHash() == g.tree.Key.KeyHash() && t.size > 0 {
+				g.noteCheck(t)
+			}
+		}
+	}
 }
 
 func (v *Verifier) checkAge(lastSeal time.Time) error {

@@ -15,6 +15,10 @@ const (
 	Missing Kind = "missing" // there is a gap in seq
 )
 
+// Forged is the kind for an entry that fits its chain, in a saga that sagalog runs, and that
+// was not written with the journal's secret.
+const Forged Kind = "forged"
+
 // A Finding is evidence that a journal was changed.
 type Finding struct {
 	Kind    Kind   `json:"kind"`

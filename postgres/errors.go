@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/sagalog/sagalog/internal/store"
+	"github.com/sagalog/sagalog/internal/store/keyring"
 )
 
 // These are the SQLSTATE codes after which the store tries again by itself.
@@ -39,6 +40,8 @@ func explain(err error) error {
 		return store.ErrConflict
 	case code == "23505" && server.ConstraintName == "sagalog_receipts_key":
 		return store.ErrRepeated
+	case code == "SL001":
+		return keyring.ErrChanged
 	case code == "55P03", code == "40001", code == "40P01": // lock timeout, serialization failure, deadlock
 		return fmt.Errorf("%w: %w", store.ErrBusy, err)
 	case code == "53100":

@@ -16,7 +16,7 @@ var evidenceTables = []string{"sagalog_entries", "sagalog_leaves", "sagalog_chec
 var rights = []struct{ privileges, objects string }{
 	{"SELECT, INSERT", "sagalog_entries"},
 	{"SELECT", "sagalog_schema, sagalog_entries_text, sagalog_journal"},
-	{"SELECT, INSERT", "sagalog_leaves, sagalog_checkpoints"},
+	{"SELECT, INSERT", "sagalog_leaves, sagalog_checkpoints, sagalog_keys, sagalog_vouchers"},
 	{"SELECT, INSERT, UPDATE", "sagalog_cursors"},
 	{"SELECT", "sagalog_entries_id_seq"},
 	{"SELECT, INSERT, UPDATE, DELETE", "sagalog_sagas"},

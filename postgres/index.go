@@ -43,6 +43,8 @@ func (db *database) Lease(ctx context.Context, sagaIDs []string, l store.Lease, 
 	return won, err
 }
 
-func (db *database) ClearMarks(ctx context.Context) error {
-	return db.transaction(ctx, "", func(s session, _ pgx.Tx) error { return s.exec(ctx, `DELETE FROM sagalog_sagas`) })
+func (db *database) ClearMarks(ctx context.Context, sagaID string) error {
+	return db.transaction(ctx, "", func(s session, _ pgx.Tx) error {
+		return s.exec(ctx, `DELETE FROM sagalog_sagas WHERE $1::text IN ('', saga_id)`, sagaID)
+	})
 }

@@ -3,6 +3,9 @@
 // The tables live in the first schema of the connection's search_path, beside
 // your own. The store relies on no state in a session, so it works behind a
 // pooler in transaction mode.
+//
+// To run sagas, a process needs the journal's secret, in SAGALOG_SECRET or from
+// [sagalog.WithJournalSecret].
 package postgres
 
 import (
@@ -16,6 +19,7 @@ import (
 
 	"github.com/sagalog/sagalog"
 	"github.com/sagalog/sagalog/internal/store"
+	"github.com/sagalog/sagalog/internal/store/keyring"
 	"github.com/sagalog/sagalog/internal/store/pgurl"
 )
 
@@ -27,6 +31,9 @@ type database struct {
 	readOnly        bool
 	strictIsolation atomic.Bool // sessions default to a higher isolation level than READ COMMITTED
 	unanswered      sync.Map    // the tokens of the commits that got no answer
+
+	shared      store.Shared
+	withoutMACs atomic.Bool // it has the schema of the first release, and is only read
 }
 
 // Open connects to the database at url, a postgres:// URL as libpq reads it, and
@@ -66,6 +73,7 @@ func dial(ctx context.Context, url string, readOnly bool) (store.Store, error) {
 
 func open(ctx context.Context, db *database) (store.Store, error) {
 	db.session = session{autocommit{db.pool}}
+	db.shared.Keyring = keyring.New(db, nil)
 	if err := db.prepareSchema(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("open journal in %s: %w", pgurl.Name(db.pool.Config()), err), db.Close())
 	}

@@ -50,7 +50,7 @@ func work(t *testing.T, one, other sagalog.Store) int {
 	must(t, one.Alone(ctx, func(tx store.Tx) error { // the way in for a writer that keeps losing
 		e := sagalog.Entry{SagaID: "alone", Phase: "X"}
 		new(chain.Head).Link(&e)
-		return tx.Insert(ctx, store.Batch{Entries: []*chain.Entry{&e}})
+		return tx.Insert(ctx, store.Batch{Entries: []store.NewRow{{Entry: &e}}})
 	}))
 
 	j, imported := journals[0], sagalog.Entry{SagaID: "imported", Phase: "X", Input: []byte("é")}

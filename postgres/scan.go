@@ -64,9 +64,13 @@ func conditions(r store.Range) []where {
 
 func (db *database) Scan(ctx context.Context, r store.Range) iter.Seq2[*store.Row, error] {
 	return store.Stream(func(yield func(*store.Row) bool) error {
+		mac := "NULL"
+		if r.Saga != "" {
+			mac = db.macColumn()
+		}
 		scan := func(s session) error {
 			for _, w := range conditions(r) {
-				if more, err := s.scan(ctx, w, r.Limit, yield); !more {
+				if more, err := s.scan(ctx, w, mac, r.Limit, yield); !more {
 					return err
 				}
 			}
@@ -94,8 +98,8 @@ func (db *database) inIndexOrder(ctx context.Context, read func(session) error) 
 	return read(session{tx})
 }
 
-func (s session) scan(ctx context.Context, w where, limit int, yield func(*store.Row) bool) (more bool, _ error) {
-	sql := selectRows + ` FROM sagalog_entries e WHERE ` + w.sql + ` ORDER BY e.saga_id COLLATE "C", e.seq`
+func (s session) scan(ctx context.Context, w where, mac string, limit int, yield func(*store.Row) bool) (more bool, _ error) {
+	sql := selectRows + `, ` + mac + ` FROM sagalog_entries e WHERE ` + w.sql + ` ORDER BY e.saga_id COLLATE "C", e.seq`
 	args := append([]any{pgx.QueryResultFormats{pgx.BinaryFormatCode}}, w.args...)
 	if limit > 0 {
 		sql, args = sql+" LIMIT $"+strconv.Itoa(len(args)), append(args, limit)
@@ -107,6 +111,7 @@ func (s session) scan(ctx context.Context, w where, limit int, yield func(*store
 	var row store.Row
 	for n := 1; rows.Next(); n++ {
 		readRow(rows.RawValues(), &row)
+		row.MAC = rows.RawValues()[9]
 		if !yield(&row) {
 			if n != limit {
 				cancel() // this drops the connection, which may cost less than reading the remaining rows

@@ -30,11 +30,14 @@ func (db *database) prepareSchema(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	var upgrading bool
 	pending := func(s session) (string, error) {
 		version, err := s.version(ctx)
 		if err != nil {
 			return "", err
 		}
+		upgrading = version > 0
+		db.withoutMACs.Store(db.readOnly && version == store.VersionWithoutMACs)
 		return migrations.Pending(version, db.readOnly)
 	}
 	if script, err := pending(db.session); script == "" {
@@ -50,7 +53,9 @@ func (db *database) prepareSchema(ctx context.Context) error {
 			FROM pg_class WHERE oid = to_regclass('sagalog_schema')`); err != nil {
 			return err
 		}
-		if _, err := tx.Conn().PgConn().Exec(ctx, script).ReadAll(); err != nil {
+		if _, err := tx.Conn().PgConn().Exec(ctx, script).ReadAll(); hasCode(err, "42501") && upgrading {
+			return fmt.Errorf("the schema needs an upgrade: set SAGALOG_SECRET, and run `sagalog migrate --vouch` as the owner of the tables: %w", err)
+		} else if err != nil {
 			return fmt.Errorf("set up the schema: %w", explain(err))
 		}
 		return nil

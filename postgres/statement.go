@@ -12,7 +12,6 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
 
-	"github.com/sagalog/sagalog/chain"
 	"github.com/sagalog/sagalog/internal/store"
 )
 
@@ -47,7 +46,7 @@ type function struct {
 func newStatement(b store.Batch) *statement {
 	size := 512 + 160*len(b.Marks)
 	for _, e := range b.Entries {
-		size += len(e.SagaID) + len(e.ToolName) + len(e.Phase) + len(e.Hash) + len(e.Input) + len(e.Payload) + 48
+		size += len(e.SagaID) + len(e.ToolName) + len(e.Phase) + len(e.Hash) + len(e.Input) + len(e.Payload) + len(e.MAC) + 64
 	}
 	s := statementPool.Get().(*statement)
 	s.memory = slices.Grow(s.memory, size)
@@ -55,14 +54,24 @@ func newStatement(b store.Batch) *statement {
 
 	s.call("sagalog_insert")
 	s.add(binary.BigEndian.AppendUint64(s.free, uint64(b.Token)))
-	addVarying(s, pgtype.TextOID, b.Entries, func(e *chain.Entry) string { return e.SagaID })
-	addFixed(s, pgtype.Int8OID, b.Entries, func(e *chain.Entry) int64 { return e.Seq })
-	addVarying(s, pgtype.TextOID, b.Entries, func(e *chain.Entry) string { return e.ToolName })
-	addVarying(s, pgtype.TextOID, b.Entries, func(e *chain.Entry) string { return e.Phase })
-	addFixed(s, pgtype.TimestamptzOID, b.Entries, func(e *chain.Entry) int64 { return e.Time.UnixMicro() - year2000*1e6 })
-	addVarying(s, pgtype.TextOID, b.Entries, func(e *chain.Entry) string { return e.Hash })
-	addVarying(s, pgtype.ByteaOID, b.Entries, func(e *chain.Entry) []byte { return e.Input })
-	addVarying(s, pgtype.ByteaOID, b.Entries, func(e *chain.Entry) []byte { return e.Payload })
+	s.add(binary.BigEndian.AppendUint64(s.free, uint64(b.KeysVersion)))
+	addVarying(s, pgtype.TextOID, b.Entries, func(e store.NewRow) string { return e.SagaID })
+	addFixed(s, pgtype.Int8OID, b.Entries, func(e store.NewRow) int64 { return e.Seq })
+	addVarying(s, pgtype.TextOID, b.Entries, func(e store.NewRow) string { return e.ToolName })
+	addVarying(s, pgtype.TextOID, b.Entries, func(e store.NewRow) string { return e.Phase })
+	addFixed(s, pgtype.TimestamptzOID, b.Entries, func(e store.NewRow) int64 { return e.Time.UnixMicro() - year2000*1e6 })
+	addVarying(s, pgtype.TextOID, b.Entries, func(e store.NewRow) string { return e.Hash })
+	addVarying(s, pgtype.ByteaOID, b.Entries, func(e store.NewRow) []byte { return e.Input })
+	addVarying(s, pgtype.ByteaOID, b.Entries, func(e store.NewRow) []byte { return e.Payload })
+	addVarying(s, pgtype.ByteaOID, b.Entries, func(e store.NewRow) []byte { return e.MAC })
+	var previous string
+	addFixed(s, pgtype.Int8OID, b.Entries, func(e store.NewRow) (exact int64) {
+		if e.Live() && e.SagaID != previous { // a later row of the saga follows one that is not stored yet
+			exact = 1
+		}
+		previous = e.SagaID
+		return exact
+	})
 	if len(b.Marks) > 0 {
 		s.call("sagalog_mark")
 		addVarying(s, pgtype.TextOID, b.Marks, func(m store.Mark) string { return m.SagaID })

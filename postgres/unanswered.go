@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -36,11 +37,11 @@ func (tx *recordingTx) Insert(ctx context.Context, b store.Batch) error {
 // commit is yielded only once it is confirmed.
 func (db *database) scanOne(ctx context.Context, w where, yield func(*store.Row) bool) error {
 	var held *store.Row
-	_, err := db.scan(ctx, w, 1, func(row *store.Row) bool {
+	_, err := db.scan(ctx, w, db.macColumn(), 1, func(row *store.Row) bool {
 		if _, unanswered := db.unanswered.Load(row.Token); !unanswered {
 			return yield(row)
 		}
-		held = &store.Row{Entry: store.Detach(&row.Entry), Token: row.Token, Malformed: row.Malformed}
+		held = &store.Row{Entry: store.Detach(&row.Entry), Token: row.Token, MAC: bytes.Clone(row.MAC), Malformed: row.Malformed}
 		return true
 	})
 	if err != nil || held == nil {

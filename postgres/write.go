@@ -83,7 +83,7 @@ func (s session) Insert(ctx context.Context, b store.Batch) error {
 		return insertError(stored, explain(err))
 	}
 	for n := countFitting(b.Entries); n < len(b.Entries); n = countFitting(b.Entries) {
-		if err := send(store.Batch{Token: b.Token, Entries: b.Entries[:n]}); err != nil {
+		if err := send(store.Batch{Token: b.Token, KeysVersion: b.KeysVersion, Entries: b.Entries[:n]}); err != nil {
 			return err
 		}
 		b.Entries = b.Entries[n:]
@@ -92,7 +92,7 @@ func (s session) Insert(ctx context.Context, b store.Batch) error {
 }
 
 // countFitting returns how many of the entries go into the next statement.
-func countFitting(entries []*chain.Entry) int {
+func countFitting(entries []store.NewRow) int {
 	const overhead = 2*chain.MaxName + 256
 	size := 0
 	for i, e := range entries {
@@ -125,12 +125,14 @@ func (s session) Heads(ctx context.Context, sagaIDs []string) (map[string]store.
 	var h store.Head
 	_, err := pgx.ForEachRow(s.query(ctx, `
 		SELECT n.id, l.seq, coalesce(l.hash, ''),
-		       coalesce((SELECT phase = $2 FROM sagalog_entries WHERE saga_id = n.id AND seq = 1 LIMIT 1), false), false
+		       coalesce((SELECT phase = $2 FROM sagalog_entries WHERE saga_id = n.id AND seq = 1 LIMIT 1), false), false, false
 		FROM unnest($1::text[]) AS n (id),
 		LATERAL (SELECT seq, hash FROM sagalog_entries WHERE saga_id = n.id AND seq > 0 ORDER BY seq DESC LIMIT 1) AS l
-		UNION ALL SELECT saga_id, 0, '', false, true FROM sagalog_leaves WHERE kind = 'erased' AND saga_id = ANY ($1)`,
-		sagaIDs, store.PhaseStarted), []any{&id, &h.Seq, &h.Hash, &h.Started, &h.Erased}, func() error {
-		if !heads[id].Erased {
+		UNION ALL SELECT saga_id, 0, '', false, true, false FROM sagalog_leaves WHERE kind = 'erased' AND saga_id = ANY ($1)
+		UNION ALL SELECT n.id, 0, '', false, false, true FROM unnest($1::text[]) AS n (id),
+		LATERAL (SELECT FROM sagalog_leaves WHERE saga_id = n.id LIMIT 1) AS l`,
+		sagaIDs, store.PhaseStarted), []any{&id, &h.Seq, &h.Hash, &h.Started, &h.Erased, &h.Lost}, func() error {
+		if was, known := heads[id]; h.Erased || !known || was.Lost {
 			heads[id] = h
 		}
 		return nil

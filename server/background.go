@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sagalog/sagalog/internal/backoff"
+	"github.com/sagalog/sagalog/internal/store/trust"
 )
 
 const (
@@ -35,6 +36,11 @@ func (s *Server) Run(ctx context.Context) {
 
 func (s *Server) watch(ctx context.Context, wg *sync.WaitGroup) {
 	b := s.backend
+	wg.Go(func() {
+		if check := trust.Inspect(ctx, b.Engine.Store); !check.OK && ctx.Err() == nil {
+			b.Engine.Log.Warn("sagas may not run or be decided here", "cause", check.Detail)
+		}
+	})
 	wg.Go(func() { b.Integrity.Run(ctx, s.config.Key, s.config.SealEvery) })
 	// This worker has no tools, so it only records that requests for approval have expired.
 	wg.Go(func() { _ = b.Engine.Work(ctx, nil) }) // Work fails only once the engine is closed

@@ -46,13 +46,13 @@ func TestTheConsoleDoesNotGuessWhichCallAnOutcomeEnds(t *testing.T) {
 		{"sagaId":"s","toolName":"weather","phase":"INTENT","input":"Oslo"}
 		{"sagaId":"s","toolName":"weather","phase":"INTENT","input":"Rome"}
 		{"sagaId":"s","toolName":"weather","phase":"EXECUTED","payload":"snow"}`).want(201)
-	stepOf(r.get(auditor, "/saga?id=s"), "1").has("sound warn", "outcome unclear or missing")
+	stepOf(r.get(auditor, "/saga?id=s"), "1").has("intact warn", "outcome unclear or missing")
 
 	r.do(agent, "POST /v1/sagas/s/entries", `{"toolName":"weather","phase":"EXECUTED","payload":"sun"}`).want(201, "payload", "sun")
 	page := r.get(auditor, "/saga?id=s").want(200)
 	page.lacks("no outcome", "or missing", "continues #", " at #")
 	for _, call := range []string{"1", "2"} {
-		stepOf(page, call).has("sound warn", "outcome unclear").lacks("executed")
+		stepOf(page, call).has("intact warn", "outcome unclear").lacks("executed")
 	}
 	for _, outcome := range []string{"3", "4"} {
 		stepOf(page, outcome).has("one of 2 calls").lacks(" ms<")

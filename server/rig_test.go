@@ -28,13 +28,7 @@ import (
 	"github.com/sagalog/sagalog/server"
 )
 
-func TestMain(m *testing.M) {
-	// A policy that redacts would otherwise make a key in the config folder.
-	if err := os.Setenv("SAGALOG_SECRET", "the same on every server"); err != nil {
-		panic(err)
-	}
-	storetest.Main(m, nil)
-}
+func TestMain(m *testing.M) { storetest.Main(m, nil) }
 
 // The holders of tokens.
 const (

@@ -83,7 +83,9 @@ func New(j *sagalog.Journal, c Config) (*Server, error) {
 			return nil, err
 		}
 	}
-	b.Integrity = watch.NewIntegrity(j, &anchor.Verifier{Store: e.Store, Keys: c.PublicKeys, Anchors: c.Anchors}, c.CheckEvery, e.Log)
+	verifier := &anchor.Verifier{Store: e.Store, Keys: c.PublicKeys, Anchors: c.Anchors}
+	verifier.Guard()
+	b.Integrity = watch.NewIntegrity(j, verifier, c.CheckEvery, e.Log)
 	b.Engine = e.With(rules, b.Integrity)
 	b.Review = b.Engine.Review()
 	b.Survey = b.Review.NewSurvey()

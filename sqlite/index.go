@@ -62,6 +62,6 @@ func (db *database) Lease(ctx context.Context, sagaIDs []string, l store.Lease, 
 	return won, err
 }
 
-func (db *database) ClearMarks(ctx context.Context) error {
-	return db.write(ctx, func(c *conn) error { return c.exec(`DELETE FROM sagalog_sagas`) })
+func (db *database) ClearMarks(ctx context.Context, sagaID string) error {
+	return db.writePatiently(ctx, func(c *conn) error { return c.exec(`DELETE FROM sagalog_sagas WHERE ? IN ('', saga_id)`, text(sagaID)) })
 }

@@ -48,7 +48,7 @@ func TestACommitIsOneWriteAndOneSyncAndAFailedOneLeavesNothing(t *testing.T) {
 	}))
 	insert := func(seq int64, input []byte) error {
 		watched.calls = ""
-		return s.Insert(ctx, store.Batch{Entries: []*chain.Entry{{SagaID: "s", Seq: seq, Input: input}}})
+		return s.Insert(ctx, store.Batch{Entries: []store.NewRow{{Entry: &chain.Entry{SagaID: "s", Seq: seq, Input: input}}}})
 	}
 	want := [][]byte{[]byte("small"), bytes.Repeat([]byte("large"), maxPending/2)}
 	if err := insert(1, want[0]); err != nil || watched.calls != "ws" {

@@ -15,6 +15,7 @@ import (
 	"github.com/ncruces/go-sqlite3/vfs"
 
 	"github.com/sagalog/sagalog"
+	"github.com/sagalog/sagalog/internal/store/keyring"
 )
 
 // OpenMemory returns a new, empty journal in memory, for a test. It does all
@@ -27,7 +28,8 @@ func OpenMemory(ctx context.Context) (sagalog.Store, error) {
 		path: name, inMemory: true,
 		writer: newPool(name, writingMemory, 1), readers: newPool(name, readingMemory, maxReaders()),
 	}
-	if err := db.prepareSchema(ctx); err != nil {
+	db.shared.Keyring = keyring.New(db, nil)
+	if err := errors.Join(db.shared.Keyring.Give(keyring.Secrets{Current: []byte(rand.Text())}), db.prepareSchema(ctx)); err != nil {
 		return nil, errors.Join(fmt.Errorf("open journal in memory: %w", err), db.Close())
 	}
 	return db, nil

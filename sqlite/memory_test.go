@@ -72,7 +72,7 @@ func TestAFailedWriteInMemoryIsNeverSeen(t *testing.T) {
 		// The entry is larger than the cache, so pages are written before the commit.
 		e := chain.Entry{SagaID: "lost", Phase: "X", Input: make([]byte, 8<<20), Time: time.Now()}
 		new(chain.Head).Link(&e)
-		must(t, tx.Insert(t.Context(), store.Batch{Entries: []*chain.Entry{&e}}))
+		must(t, tx.Insert(t.Context(), store.Batch{Entries: []store.NewRow{{Entry: &e}}}))
 		if n := storetest.Intact(t, j); n != 1 {
 			t.Errorf("a reader sees %d entries before the commit", n)
 		}

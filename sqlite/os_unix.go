@@ -20,18 +20,23 @@ func copyRightsToIndex(path string) {
 	if err != nil {
 		return
 	}
-	info, err := os.Stat(path)
-	if err != nil {
-		return
-	}
 	index, err := os.OpenFile(path+indexSuffix, os.O_RDONLY|syscall.O_NOFOLLOW, 0)
 	if err != nil {
 		return
 	}
 	defer index.Close()
-	_ = index.Chmod(info.Mode().Perm())
-	if owner, ok := info.Sys().(*syscall.Stat_t); ok {
-		_ = index.Chown(int(owner.Uid), int(owner.Gid))
+	copyRights(path, index)
+}
+
+// copyRights gives a file the mode and the owner of another, as far as this user may.
+func copyRights(from string, to *os.File) {
+	info, err := os.Stat(from)
+	if err != nil {
+		return
+	}
+	_ = to.Chmod(info.Mode().Perm())
+	if owner, ok := info.Sys().(*syscall.Stat_t); ok && to.Chown(int(owner.Uid), int(owner.Gid)) != nil {
+		_ = to.Chown(-1, int(owner.Gid))
 	}
 }
 

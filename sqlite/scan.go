@@ -24,16 +24,20 @@ func (db *database) Scan(ctx context.Context, r store.Range) iter.Seq2[*store.Ro
 	return store.Stream(func(yield func(*store.Row) bool) error {
 		return db.read(ctx, func(c *conn) error {
 			var row store.Row
-			more := true
+			more, mac := true, "NULL"
+			if r.Saga != "" {
+				mac = db.macColumn()
+			}
 			for _, w := range conditions(r) {
 				// The join takes every value from the table, where a plain query
 				// would take two from the index and miss an edit of the file's bytes.
 				err := c.query(`
-					SELECT e.saga_id, e.seq, e.tool_name, e.phase, e.recorded_at, e.hash, e.input, e.payload, e.token
+					SELECT e.saga_id, e.seq, e.tool_name, e.phase, e.recorded_at, e.hash, e.input, e.payload, e.token, `+mac+`
 					FROM sagalog_entries k CROSS JOIN sagalog_entries e ON e.rowid = k.rowid
 					WHERE `+w.sql+` ORDER BY k.saga_id COLLATE BINARY, k.seq LIMIT ?`,
 					func(s *sqlite3.Stmt) bool {
 						readRow(s, &row)
+						row.MAC = s.ColumnRawBlob(9)
 						more = yield(&row)
 						return more
 					}, append(w.args, limit(r.Limit))...)

@@ -26,6 +26,7 @@ func (db *database) prepareSchema(ctx context.Context) error {
 		if err != nil {
 			return "", err
 		}
+		db.withoutMACs.Store(db.writer == nil && version == store.VersionWithoutMACs)
 		return migrations.Pending(version, db.writer == nil)
 	}
 	if db.writer == nil {

@@ -20,6 +20,7 @@ import (
 
 	"github.com/sagalog/sagalog"
 	"github.com/sagalog/sagalog/internal/store"
+	"github.com/sagalog/sagalog/internal/store/keyring"
 )
 
 // A database is a store.Store.
@@ -34,10 +35,16 @@ type database struct {
 
 	inMemory bool // path is then a key of memoryDatabases
 	closed   atomic.Bool
+
+	shared      store.Shared
+	withoutMACs atomic.Bool // it has the schema of the first release, and is only read
 }
 
 // Open opens the journal in the file at path. If need be it creates the file,
 // for its owner alone, with its folder, and brings the schema up to date.
+//
+// The journal's secret is kept in a file beside it, whose name ends in ".secret".
+// That is made with the first saga.
 //
 // It refuses ":memory:" and a "file:" URI, unless a file of that name exists.
 //
@@ -81,6 +88,7 @@ func open(ctx context.Context, path string, setUp func(*database) error) (store.
 	}
 	abs, err := filepath.Abs(path)
 	db := &database{path: abs}
+	db.shared.Keyring = keyring.New(db, secretFile{db})
 	if err == nil {
 		err = setUp(db)
 	}
@@ -89,6 +97,9 @@ func open(ctx context.Context, path string, setUp func(*database) error) (store.
 	}
 	if err == nil && db.location != nil {
 		err = db.watchFiles(ctx)
+	}
+	if err == nil && db.writer != nil {
+		err = secretFile{db}.vouchOnce(ctx)
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("open journal %s: %w", path, err), db.Close())

@@ -9,6 +9,7 @@ import (
 	"github.com/ncruces/go-sqlite3"
 
 	"github.com/sagalog/sagalog/internal/store"
+	"github.com/sagalog/sagalog/internal/store/keyring"
 )
 
 func (db *database) Lanes() int { return 1 }
@@ -48,6 +49,12 @@ func (c *conn) Heads(_ context.Context, sagaIDs []string) (map[string]store.Head
 			return nil, err
 		} else if erased {
 			heads[id] = store.Head{Erased: true}
+		} else if heads[id].Seq == 0 {
+			if leaves, err := c.number(`SELECT 1 FROM sagalog_leaves WHERE saga_id = ? LIMIT 1`, text(id)); err != nil {
+				return nil, err
+			} else if leaves > 0 {
+				heads[id] = store.Head{Lost: true}
+			}
 		}
 	}
 	return heads, nil
@@ -59,9 +66,15 @@ func (c *conn) erased(sagaID string) (bool, error) {
 }
 
 func (c *conn) Insert(_ context.Context, b store.Batch) error {
-	anyErased, err := c.number(`SELECT 1 FROM sagalog_leaves WHERE kind = 'erased' LIMIT 1`)
+	var anyErased, keysVersion int64
+	err := c.query(`SELECT (SELECT 1 FROM sagalog_leaves WHERE kind = 'erased' LIMIT 1), (SELECT version FROM sagalog_keys)`, func(s *sqlite3.Stmt) bool {
+		anyErased, keysVersion = s.ColumnInt64(0), s.ColumnInt64(1)
+		return false
+	})
 	if err != nil {
 		return err
+	} else if b.KeysVersion != 0 && b.KeysVersion != keysVersion {
+		return keyring.ErrChanged
 	}
 	for _, e := range b.Entries {
 		if anyErased > 0 {
@@ -71,10 +84,10 @@ func (c *conn) Insert(_ context.Context, b store.Batch) error {
 		}
 		// OR FAIL avoids a statement journal, which is not needed: any failure ends the transaction anyway.
 		err := c.exec(`
-			INSERT OR FAIL INTO sagalog_entries (saga_id, seq, tool_name, phase, recorded_at, hash, token, input, payload)
-			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+			INSERT OR FAIL INTO sagalog_entries (saga_id, seq, tool_name, phase, recorded_at, hash, token, input, payload, mac)
+			VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 			text(e.SagaID), integer(e.Seq), text(e.ToolName), text(e.Phase), integer(e.Time.UnixMicro()),
-			text(e.Hash), integer(b.Token), blob(e.Input), blob(e.Payload))
+			text(e.Hash), integer(b.Token), blob(e.Input), blob(e.Payload), blob(e.MAC))
 		if errors.Is(err, sqlite3.CONSTRAINT_UNIQUE) ||
 			errors.Is(err, sqlite3.CONSTRAINT_TRIGGER) && strings.Contains(err.Error(), "can only follow the last one") {
 			return store.ErrConflict

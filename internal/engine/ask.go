@@ -25,6 +25,7 @@ type Question struct {
 // An Answer tells a caller what to do about a call or an undo.
 type Answer struct {
 	Verdict        saga.Verdict `json:"verdict"`
+	SagaID         string       `json:"-"`   // that of the gate, or of one that it follows
 	Seq            int64        `json:"seq"` // of the call; 0 for a new call that is Clear
 	Tool           string       `json:"toolName,omitempty"`
 	Step           saga.Step    `json:"step,omitempty"`
@@ -42,16 +43,23 @@ type Answer struct {
 }
 
 // request applies the policy and redaction to a question.
-func (g *Gate) request(q *Question) *saga.Request {
+func (g *Gate) request(ctx context.Context, q *Question) (*saga.Request, error) {
 	if q.secrets == nil {
 		q.ruling, q.secrets = g.engine.policy.Judge(q.Tool, q.Input), g.engine.secrets(q.Tool)
 		q.hidden.Input, q.hidden.Redacted = q.secrets.Hide(q.Input)
-		if q.hidden.Redacted != nil {
-			q.hidden.HMAC, q.hidden.BytesHMAC = q.secrets.MAC("identity", []byte(saga.Digest(q.Input, ""))), q.secrets.MAC("", q.Input)
+	}
+	if q.hidden.Redacted != nil && q.hidden.HMAC == "" {
+		keys, err := g.engine.Keyring().ForWriting(ctx)
+		if err != nil {
+			return nil, err
+		}
+		q.hidden.HMAC = redact.MAC(keys.Identity, []byte(saga.Digest(q.Input, "")))
+		for _, key := range append([][]byte{q.secrets.Key()}, keys.FormerSecrets()...) {
+			q.hidden.OldHMACs = append(q.hidden.OldHMACs, redact.MAC(key, q.Input))
 		}
 	}
 	r, ruling := q.Request, &q.ruling
-	r.Input, r.Redacted, r.HMAC, r.BytesHMAC = q.hidden.Input, q.hidden.Redacted, q.hidden.HMAC, q.hidden.BytesHMAC
+	r.Input, r.Redacted, r.HMAC, r.OldHMACs = q.hidden.Input, q.hidden.Redacted, q.hidden.HMAC, q.hidden.OldHMACs
 	r.Policy, r.Arrived = ruling.Policy, g.arrived
 	r.Timeout, r.Approval = cmp.Or(ruling.Timeout, q.Timeout), cmp.Or(ruling.Approval, q.Approval)
 	r.Idempotent = q.Idempotent || ruling.Idempotent
@@ -68,7 +76,7 @@ func (g *Gate) request(q *Question) *saga.Request {
 	g.remember(q.secrets, 0)
 	r.Refusal, r.Note = g.Hide(q.Tool, cmp.Or(ruling.Refusal, q.Refusal)), g.Hide(q.Tool, cmp.Or(q.Note, ruling.Note))
 	r.Causes = g.hideCauses(q.Tool, q.Causes)
-	return &r
+	return &r, nil
 }
 
 // Ask asks to make a call. The tool may run only on the verdict Go, and Report must
@@ -77,7 +85,13 @@ func (g *Gate) Ask(ctx context.Context, q *Question) (Answer, error) {
 	if err := g.engine.evidence.Known(g.id); err != nil {
 		return Answer{}, err
 	}
-	a, outcome, err := g.open(ctx, g.request(q))
+	r, err := g.request(ctx, q)
+	if err != nil {
+		return Answer{}, err
+	} else if a, err := g.earlierDoubt(ctx, r); err != nil || a.Verdict != "" {
+		return a, err
+	}
+	a, outcome, err := g.open(ctx, r)
 	if err != nil {
 		return a, err
 	}
@@ -110,7 +124,7 @@ func (g *Gate) open(ctx context.Context, r *saga.Request) (_ Answer, outcome int
 		}
 	}
 	if verdict != saga.Clear {
-		if err := g.doLocked(ctx, decide); err != nil {
+		if err := g.doLocked(ctx, toAct, decide); err != nil {
 			return Answer{}, 0, err
 		}
 	}
@@ -124,17 +138,19 @@ func (g *Gate) open(ctx context.Context, r *saga.Request) (_ Answer, outcome int
 // answer words a verdict on a call or on its undo. For Go, the view must be locked.
 func (g *Gate) answer(verdict saga.Verdict, c *saga.Call, undo bool) Answer {
 	runs := c.Attempts(undo)
-	a := Answer{Verdict: verdict, Seq: c.Seq, Tool: c.Tool, Step: runs.Step, Attempt: runs.Count, Resolved: runs.Resolved}
+	a := Answer{Verdict: verdict, SagaID: g.id, Seq: c.Seq, Tool: c.Tool, Step: runs.Step, Attempt: runs.Count, Resolved: runs.Resolved}
 	if !undo {
 		a.By, a.Reason = c.Decision.By, c.Decision.Reason
 	}
 	switch verdict {
 	case saga.Go:
-		// The hash of the opening entry covers the journal's id, the saga and the call.
-		hash := g.hashes[c.Seq-1]
-		a.Deadline, a.IdempotencyKey = runs.Deadline, hash[:32]
+		keys := g.hashes[c.Seq-1] // which the first release has handed out for its calls
+		if c.Nth > 0 {
+			keys = g.state.IdempotencyKeys(g.id, c)
+		}
+		a.Deadline, a.IdempotencyKey = runs.Deadline, keys[:32]
 		if undo {
-			a.IdempotencyKey = hash[32:]
+			a.IdempotencyKey = keys[32:]
 		}
 	case saga.Busy:
 		a.Deadline = runs.Deadline

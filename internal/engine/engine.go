@@ -21,6 +21,7 @@ import (
 	"github.com/sagalog/sagalog/internal/redact"
 	"github.com/sagalog/sagalog/internal/store"
 	"github.com/sagalog/sagalog/internal/store/commit"
+	"github.com/sagalog/sagalog/internal/store/keyring"
 	"github.com/sagalog/sagalog/internal/store/scan"
 )
 
@@ -50,6 +51,7 @@ type Engine struct {
 	evidence  Evidence
 	journalID *atomic.Pointer[string]
 	leases    *leases
+	began     time.Time
 }
 
 // A Policy says what holds for the calls of a tool, whatever their caller declares.
@@ -92,7 +94,7 @@ func (absent) Note(error)                          {}
 // New returns an engine on s, and takes over closing s.
 func New(s store.Store, now func() time.Time, log *slog.Logger) *Engine {
 	return &Engine{
-		Store: s, Queue: commit.NewQueue(s, now, log), Now: now, Log: log, policy: absent{}, evidence: absent{},
+		Store: s, Queue: commit.NewQueue(s, now, log), Now: now, Log: log, policy: absent{}, evidence: absent{}, began: now(),
 		journalID: new(atomic.Pointer[string]), leases: &leases{owner: rand.Text(), held: map[string]*hold{}},
 	}
 }
@@ -107,6 +109,9 @@ func (e *Engine) With(p Policy, evidence Evidence) *Engine {
 
 // secrets returns what hides the secrets of one call.
 func (e *Engine) secrets(tool string) *redact.Call { return e.policy.Secrets(tool).With(e.Secrets) }
+
+// Keyring returns that of the store.
+func (e *Engine) Keyring() *keyring.Keyring { return e.Store.Shared().Keyring }
 
 // Close waits for the appends under way and closes the store.
 func (e *Engine) Close() error {

@@ -21,6 +21,7 @@ type Gate struct {
 	replay  *replay // nil unless the saga has a body
 	arrived int64   // the saga's last seq when this gate was made
 	undoing sync.Mutex
+	earlier []*Gate // the ended sagas that this one follows, if they have calls in doubt
 
 	secretsMu sync.Mutex
 	inInputs  map[int64]*redact.Call // the secrets of the calls under way
@@ -109,6 +110,12 @@ func (g *Gate) Input(ctx context.Context) ([]byte, error) {
 	return first.Input, err
 }
 
+// AbortCauses reads what is recorded of the error that aborted the saga.
+func (g *Gate) AbortCauses(ctx context.Context) []byte {
+	r, _ := g.outcome(ctx, g.Progress().Cause.Entry) // without them, the message stands
+	return r.Causes
+}
+
 // Commit completes the saga. result is what its body returned, or nil.
 func (g *Gate) Commit(ctx context.Context, result []byte) error {
 	if err := cmp.Or(g.replay.missing(), g.expire(ctx)); err != nil {
@@ -123,16 +130,16 @@ func (g *Gate) Commit(ctx context.Context, result []byte) error {
 
 // Abort asks for the saga to be undone, and undoes nothing by itself. It refuses a
 // completed saga.
-func (g *Gate) Abort(ctx context.Context, by, reason string) error {
+func (g *Gate) Abort(ctx context.Context, by, reason string, causes []byte) error {
 	if err := g.expire(ctx); err != nil {
 		return err
 	}
-	reason = g.Hide("", reason)
+	reason, causes = g.Hide("", reason), g.hideCauses("", causes)
 	return g.do(ctx, func(st *saga.State, _ time.Time) ([]chain.Entry, error) {
 		if err := g.replay.allowAbort(st); err != nil {
 			return nil, err
 		}
-		return st.Abort(by, reason)
+		return st.Abort(by, reason, causes)
 	})
 }
 
@@ -173,4 +180,13 @@ func (g *Gate) remember(secrets *redact.Call, call int64) {
 		g.inInputs[call] = new(redact.Call)
 		g.inInputs[call].Adopt(secrets)
 	}
+}
+
+// FormerSecrets returns the keys under which a policy may have recorded digests before a rotation.
+func (g *Gate) FormerSecrets(ctx context.Context) [][]byte {
+	keys, err := g.engine.Keyring().Cached(ctx)
+	if err != nil { // which the gate's next write reports
+		return nil
+	}
+	return keys.FormerSecrets()
 }

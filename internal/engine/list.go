@@ -99,7 +99,7 @@ func (r Review) Status(ctx context.Context, id string) (saga.Status, error) {
 // Reindex builds the index anew from the entries, and returns how many sagas it
 // holds. Others may write meanwhile, but will not find every saga until it ends.
 func (e *Engine) Reindex(ctx context.Context) (n int, _ error) {
-	if err := e.Store.ClearMarks(ctx); err != nil {
+	if err := e.Store.ClearMarks(ctx, ""); err != nil {
 		return 0, fmt.Errorf("empty the index: %w", err)
 	}
 	for s, err := range e.summaries(ctx, store.Filter{}) {

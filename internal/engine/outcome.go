@@ -45,7 +45,7 @@ func (g *Gate) Report(ctx context.Context, o Outcome) (Receipt, error) {
 	hidden := g.hideOutcome(c.Tool, &o)
 
 	g.mu.Lock()
-	err := g.doLocked(ctx, func(st *saga.State, _ time.Time) ([]chain.Entry, error) { return st.End(o.Attempt, &hidden) })
+	err := g.doLocked(ctx, toRecord, func(st *saga.State, _ time.Time) ([]chain.Entry, error) { return st.End(o.Attempt, &hidden) })
 	c, _ = g.state.Call(o.Call)
 	runs := c.Attempts(o.Undo)
 	receipt := Receipt{runs.Step, err == nil && runs.Outcome == g.state.Seq, c.UndoAsked, hidden.DigestOnly, hidden.Redacted}

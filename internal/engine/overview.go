@@ -8,6 +8,7 @@ import (
 	"github.com/sagalog/sagalog/internal/saga"
 	"github.com/sagalog/sagalog/internal/store"
 	"github.com/sagalog/sagalog/internal/store/scan"
+	"github.com/sagalog/sagalog/internal/store/trust"
 )
 
 // An Overview is what the entries of any saga add up to, also one that is damaged or
@@ -18,7 +19,8 @@ type Overview struct {
 	Began, Updated time.Time
 	Flags          map[int64]saga.Flag
 	Doubts         []int64        // the seqs of the attempts to resolve
-	Finding        *chain.Finding // the first break in the chain
+	Finding        *chain.Finding // the first break in the chain, or the first forged entry
+	Held           bool           // it was copied or imported, and has not been adopted
 	Illegal        error          // why the entries cannot be followed
 }
 
@@ -33,21 +35,31 @@ func (r Review) Read(ctx context.Context, id string, visit func(*chain.Entry, sa
 		head     chain.Head
 		timeline saga.Timeline
 	)
-	for row, err := range r.engine.Store.Scan(ctx, store.Range{Saga: id}) {
-		if err != nil {
-			return o, err
-		}
+	_, err := trust.Rows(ctx, r.engine.Store, id, 0, func(row *store.Row, verdict trust.Verdict) bool {
 		if o.Finding == nil {
 			o.Finding = scan.Row(&head, row)
+		}
+		if o.Finding == nil && verdict == trust.Forged {
+			o.Finding = trust.Finding(id, row.Seq)
 		}
 		if o.Entries == 0 {
 			o.Began = row.Time
 		}
-		o.Entries, o.Updated = o.Entries+1, row.Time
-		line := timeline.Add(&row.Entry)
+		o.Entries, o.Updated, o.Held = o.Entries+1, row.Time, verdict == trust.Held
+		var line saga.Line
+		if verdict == trust.Void {
+			line = timeline.Skip(&row.Entry)
+		} else {
+			line = timeline.Add(&row.Entry)
+			line.Claim = verdict != trust.Live && verdict != trust.Held && (row.Phase == saga.PhaseApproved || row.Phase == saga.PhaseRejected)
+		}
 		if visit != nil {
 			visit(&row.Entry, line, o.Finding)
 		}
+		return true
+	})
+	if err != nil {
+		return o, err
 	}
 	journalID, err := r.engine.JournalID(ctx)
 	now := r.engine.Now()

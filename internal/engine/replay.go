@@ -80,7 +80,11 @@ func (g *Gate) Recall(ctx context.Context, q *Question, formerly []string) (Answ
 	if len(g.replay.calls) == 0 {
 		return Answer{}, nil
 	}
-	c, err := g.replay.claim(append([]string{q.Tool}, formerly...), g.request(q))
+	r, err := g.request(ctx, q)
+	if err != nil {
+		return Answer{}, err
+	}
+	c, err := g.replay.claim(append([]string{q.Tool}, formerly...), r)
 	q.Call = c.Seq
 	if !c.Over() {
 		return Answer{Seq: c.Seq, Step: c.Run.Step}, err

@@ -170,6 +170,11 @@ func (r Review) AwaitEnd(ctx context.Context, id string) (*Summary, error) {
 	})
 }
 
+// AbortCauses is that of [Gate].
+func (s *Summary) AbortCauses(ctx context.Context) []byte {
+	return (&Gate{view: s.view}).AbortCauses(ctx)
+}
+
 // Result reads what the body of a completed saga returned.
 func (s *Summary) Result(ctx context.Context) (Recorded, error) {
 	return s.view.outcome(ctx, s.CompletedAt)

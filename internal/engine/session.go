@@ -14,13 +14,46 @@ import (
 // Continue is Begin for a caller that cannot choose a new id. If the saga of that name
 // has ended or is erased, it goes on to the first one after it that is not.
 func (e *Engine) Continue(ctx context.Context, name string, start saga.Start) (*Gate, error) {
+	var ended []*Gate
 	for n := 1; ; n++ {
 		g, _, err := e.Begin(ctx, saga.NthID(name, n), start, nil)
 		over := errors.Is(err, commit.ErrErased) || err == nil && g.Progress().Ended()
-		if !over || !start.Mode.Has(saga.Followed) {
-			return g, err
+		if over && start.Mode.Has(saga.Followed) {
+			ended = append(ended, g)
+			continue
+		} else if err == nil {
+			g.Follow(ended...)
+		}
+		return g, err
+	}
+}
+
+// Follow makes a gate that is not shared yet hold the repeats of the calls that ended sagas have
+// left in doubt. Its client cannot tell that it has moved to another saga. A gate may be nil.
+func (g *Gate) Follow(ended ...*Gate) {
+	for _, e := range ended {
+		if e != nil {
+			g.earlier = append(g.earlier, e.earlier...)
+		}
+		if e != nil && look(e.view, (*saga.State).Stage) == saga.StageUndoing {
+			g.earlier = append(g.earlier, e)
 		}
 	}
+}
+
+// earlierDoubt returns an answer without a verdict, unless r repeats a call in doubt of a saga that g follows.
+func (g *Gate) earlierDoubt(ctx context.Context, r *saga.Request) (Answer, error) {
+	for _, e := range g.earlier {
+		doubt := func(st *saga.State) saga.Call { return st.DoubtLike(g.engine.Now(), r) }
+		if r.Call != 0 || look(e.view, doubt).Seq == 0 {
+			continue
+		} else if err := e.refresh(ctx); err != nil {
+			return Answer{}, err
+		} else if c := look(e.view, doubt); c.Seq != 0 {
+			return e.answer(saga.InDoubt, &c, false), nil
+		}
+	}
+	return Answer{}, nil
 }
 
 // BeginSession begins a saga that ends with this process, which must be running Work,
@@ -49,7 +82,9 @@ func (g *Gate) Close(ctx context.Context) error {
 }
 
 func (v *view) close(ctx context.Context, reason string) error {
-	return v.do(ctx, func(st *saga.State, _ time.Time) ([]chain.Entry, error) { return st.Close(reason), nil })
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return v.doLocked(ctx, toRecord, func(st *saga.State, _ time.Time) ([]chain.Entry, error) { return st.Close(reason), nil })
 }
 
 func (e *Engine) endSession(id string) {

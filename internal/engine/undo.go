@@ -54,7 +54,7 @@ func (g *Gate) beginUndo(ctx context.Context, u saga.UndoStart) (Answer, error) 
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	var verdict saga.Verdict
-	err := g.doLocked(ctx, func(st *saga.State, now time.Time) (entries []chain.Entry, err error) {
+	err := g.doLocked(ctx, toAct, func(st *saga.State, now time.Time) (entries []chain.Entry, err error) {
 		verdict, entries, err = st.BeginUndo(now, u)
 		return entries, err
 	})

@@ -13,7 +13,9 @@ import (
 	"github.com/sagalog/sagalog/internal/saga"
 	"github.com/sagalog/sagalog/internal/store"
 	"github.com/sagalog/sagalog/internal/store/commit"
+	"github.com/sagalog/sagalog/internal/store/keyring"
 	"github.com/sagalog/sagalog/internal/store/scan"
+	"github.com/sagalog/sagalog/internal/store/trust"
 )
 
 // A view is what this process has read or written of one saga. It is safe for
@@ -26,6 +28,11 @@ type view struct {
 	mu     sync.Mutex
 	state  saga.State
 	hashes []string // of each entry, to check one that is read again
+
+	keysVersion   int64 // of the keys under which every entry is authentic, or 0
+	held          bool  // it was copied or imported, and has not been adopted
+	begunHere     bool
+	leavesChecked time.Time
 }
 
 // load reads a saga that this journal runs, and checks its chain.
@@ -81,27 +88,44 @@ func (v *view) refreshLocked(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	head := v.headAt(int64(len(v.hashes)))
-	r := store.Range{Saga: v.id}
-	if head.Seq > 0 {
-		r.MinSeq = head.Seq + 1
+	before := int64(len(v.hashes))
+	head := v.headAt(before)
+	var refusal error
+	version, err := trust.Rows(ctx, v.engine.Store, v.id, before, func(row *store.Row, verdict trust.Verdict) bool {
+		refusal = v.take(&head, row, verdict, journalID)
+		return refusal == nil
+	})
+	err = cmp.Or(err, refusal)
+	if int64(len(v.hashes)) == before {
+		return err
 	}
-	for row, err := range v.engine.Store.Scan(ctx, r) {
-		if err != nil {
-			return fmt.Errorf("read saga %q: %w", v.id, err)
-		}
-		if f := scan.Row(&head, row); f != nil {
-			return f
-		}
+	// An entry may have been taken on the word of a later one, which a read that fails has not reached.
+	if err != nil || before > 0 && version != v.keysVersion {
+		version = 0
+	}
+	v.keysVersion, v.leavesChecked = version, time.Time{}
+	return err
+}
+
+func (v *view) take(head *chain.Head, row *store.Row, verdict trust.Verdict, journalID string) (err error) {
+	if f := scan.Row(head, row); f != nil {
+		return f
+	}
+	switch verdict {
+	case trust.Forged:
+		return trust.Finding(v.id, row.Seq)
+	case trust.Void:
+		v.state.Skip(&row.Entry)
+	default:
 		err = v.state.Apply(&row.Entry)
-		if !v.state.RunBy(journalID) {
-			err = ErrNotRun
-		}
-		if err != nil {
-			return fmt.Errorf("saga %q: %w", v.id, err)
-		}
-		v.hashes = append(v.hashes, row.Hash)
 	}
+	if !v.state.RunBy(journalID) {
+		err = ErrNotRun
+	}
+	if err != nil {
+		return fmt.Errorf("saga %q: %w", v.id, err)
+	}
+	v.hashes, v.held = append(v.hashes, row.Hash), verdict == trust.Held
 	return nil
 }
 
@@ -133,17 +157,24 @@ type decision func(st *saga.State, now time.Time) ([]chain.Entry, error)
 func (v *view) do(ctx context.Context, decide decision) error {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	return v.doLocked(ctx, decide)
+	return v.doLocked(ctx, toAct, decide)
 }
 
 // doLocked stores a decision only if the saga is as the decision saw it. An
 // answer without entries has no such fence, so it is given from a fresh read.
-func (v *view) doLocked(ctx context.Context, decide decision) (err error) {
+func (v *view) doLocked(ctx context.Context, p purpose, decide decision) (err error) {
 	defer func() { err = v.unlessErased(ctx, err) }()
 	for fresh, stuck := false, 0; ; fresh = true {
+		keys, err := v.admit(ctx, p)
+		if err != nil {
+			return err
+		}
 		entries, err := decide(&v.state, v.engine.Now())
 		if err == nil && len(entries) > 0 {
-			if err = v.append(ctx, entries); !errors.Is(err, commit.ErrMoved) {
+			err = v.append(ctx, keys, entries)
+			if errors.Is(err, keyring.ErrChanged) {
+				v.engine.Keyring().Forget()
+			} else if !errors.Is(err, commit.ErrMoved) {
 				return err
 			}
 		} else if fresh {
@@ -158,8 +189,9 @@ func (v *view) doLocked(ctx context.Context, decide decision) (err error) {
 		stuck++
 		if v.state.Seq > before {
 			stuck = 0
-		} else if stuck > 2 {
-			return &chain.Finding{Kind: chain.Edited, SagaID: v.id, Seq: before, Message: "the saga no longer ends with the entry that was read or written here"}
+		} else if stuck > 2 && !errors.Is(err, keyring.ErrChanged) {
+			_, err := v.checkLeaves(ctx)
+			return cmp.Or(err, v.lostItsEnd())
 		}
 	}
 }
@@ -177,12 +209,13 @@ func (v *view) unlessErased(ctx context.Context, err error) error {
 	return cmp.Or(unread, err)
 }
 
-func (v *view) append(ctx context.Context, entries []chain.Entry) error {
+func (v *view) append(ctx context.Context, keys *keyring.Keys, entries []chain.Entry) error {
 	st := &v.state
 	after := store.Head{Head: v.headAt(st.Seq), Started: st.Seq > 0}
 	stage, due, head := st.Stage(), st.Due(), after.Head
 	now := v.engine.Now().UTC().Truncate(time.Microsecond)
-	decided := st.Seq == 0
+	decided, checked := st.Seq == 0, st.Seq == 0 || time.Since(v.leavesChecked) < leavesLast
+	macs := make([][]byte, len(entries))
 
 	st.Save()
 	for i := range entries {
@@ -197,9 +230,10 @@ func (v *view) append(ctx context.Context, entries []chain.Entry) error {
 			st.Restore()
 			return err
 		}
-		decided = decided || e.Phase == saga.PhaseApproved || e.Phase == saga.PhaseUndoRequested
+		macs[i] = keys.Sign(keyring.Live, e.Hash)
+		decided = decided || e.Phase == saga.PhaseApproved || e.Phase == saga.PhaseUndoRequested || e.Phase == saga.PhaseAdopted
 	}
-	request := commit.Request{Entries: entries, After: &after, Linked: true}
+	request := commit.Request{Entries: entries, After: &after, Linked: true, MACs: macs, KeysVersion: keys.Version}
 	// A worker that has paused a saga looks at it again when its mark has a higher seq.
 	if decided || st.Stage() != stage || !st.Due().Equal(due) {
 		request.Mark = v.mark()
@@ -210,6 +244,10 @@ func (v *view) append(ctx context.Context, entries []chain.Entry) error {
 		return err
 	}
 	st.Keep()
+	v.keysVersion, v.held, v.begunHere = keys.Version, false, v.begunHere || after.Seq == 0
+	if checked { // the store has shown that nobody else has added to the saga since
+		v.leavesChecked = time.Now()
+	}
 	for i := range entries {
 		v.hashes = append(v.hashes, entries[i].Hash)
 		v.logEntry(ctx, &entries[i])
@@ -229,7 +267,7 @@ func (v *view) expire(ctx context.Context) error {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	for v.state.Expire(v.engine.Now()) != nil {
-		if err := v.doLocked(ctx, func(st *saga.State, now time.Time) ([]chain.Entry, error) { return st.Expire(now), nil }); err != nil {
+		if err := v.doLocked(ctx, toAct, func(st *saga.State, now time.Time) ([]chain.Entry, error) { return st.Expire(now), nil }); err != nil {
 			return err
 		}
 	}

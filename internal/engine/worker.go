@@ -15,6 +15,7 @@ import (
 	"github.com/sagalog/sagalog/internal/saga"
 	"github.com/sagalog/sagalog/internal/store"
 	"github.com/sagalog/sagalog/internal/store/commit"
+	"github.com/sagalog/sagalog/internal/store/keyring"
 )
 
 const (
@@ -77,11 +78,11 @@ func (w *worker) wait() {
 // Work does what is due until ctx ends, and then waits for its jobs. It logs
 // errors and goes on. Any number of processes can work on one database.
 func (e *Engine) Work(ctx context.Context, plan Planner) error {
-	var unregistered sync.Map
+	var reported sync.Map
 	w := e.newWorker(plan, func(id string, err error) {
-		if errors.Is(err, ErrUnregistered) {
-			if _, told := unregistered.LoadOrStore(err.Error(), true); !told {
-				e.Log.WarnContext(ctx, "a saga needs another worker", "saga", id, "cause", err)
+		if kind := lastingCause(err); kind != "" {
+			if _, told := reported.LoadOrStore(kind, true); !told {
+				e.Log.WarnContext(ctx, "a saga cannot go on here, and there may be more like it", "saga", id, "cause", err)
 			}
 		} else if ctx.Err() == nil {
 			e.Log.ErrorContext(ctx, "a saga could not be continued", "saga", id, "error", err)
@@ -93,6 +94,8 @@ func (e *Engine) Work(ctx context.Context, plan Planner) error {
 		_, err := w.poll(ctx)
 		if e.Queue.Closed() {
 			return commit.ErrClosed
+		} else if errors.Is(err, store.ErrReplaced) {
+			return err
 		} else if err != nil && !failing && ctx.Err() == nil {
 			e.Log.WarnContext(ctx, "the worker cannot poll, and keeps trying", "error", err)
 		}
@@ -103,6 +106,19 @@ func (e *Engine) Work(ctx context.Context, plan Planner) error {
 		}
 	}
 	return e.SetUp
+}
+
+// lastingCause names an error that no retry will mend, and that many sagas can share.
+func lastingCause(err error) string {
+	for _, cause := range []error{ErrNotAdopted, keyring.ErrSecret, store.ErrNoAnchor} {
+		if errors.Is(err, cause) {
+			return cause.Error()
+		}
+	}
+	if errors.Is(err, ErrUnregistered) {
+		return err.Error()
+	}
+	return ""
 }
 
 // WorkOnce does what is due now, and what that makes due, and returns the errors.
@@ -166,10 +182,7 @@ func (w *worker) poll(ctx context.Context) (news bool, _ error) {
 func (w *worker) look(ctx context.Context, id string, p pause) error {
 	p.until = w.Now().Add(p.length)
 	w.paused.Add(id, p)
-	v, err := w.load(ctx, id)
-	if err == nil {
-		err = v.expire(ctx)
-	}
+	v, err := w.loadToAct(ctx, id)
 	if err == nil && v.state.Start.Session && !v.state.Ended() && !w.inSession(id) && w.Now().After(w.closeSessionsAfter) {
 		err = v.close(ctx, "the process that ran the saga has gone")
 	}
@@ -191,6 +204,19 @@ func (w *worker) look(ctx context.Context, id string, p pause) error {
 	return nil
 }
 
+// loadToAct reads a saga, holds it against the evidence, and records what the clock has decided.
+func (w *worker) loadToAct(ctx context.Context, id string) (*view, error) {
+	v, err := w.load(ctx, id)
+	if err == nil {
+		_, err = v.admitOnce(ctx, toAct)
+	}
+	if err != nil {
+		w.evidence.Note(err)
+		return nil, err
+	}
+	return v, v.expire(ctx)
+}
+
 // run does the job of a saga whose turn in a lane has come.
 func (w *worker) run(ctx context.Context, id string, resume bool, p pause) {
 	if _, running := w.running.LoadOrStore(id, true); running {
@@ -204,10 +230,7 @@ func (w *worker) run(ctx context.Context, id string, resume bool, p pause) {
 		return
 	}
 	// The saga may have moved on while it was queued.
-	v, err := w.load(ctx, id)
-	if err == nil {
-		err = v.expire(ctx)
-	}
+	v, err := w.loadToAct(ctx, id)
 	if err == nil {
 		due := v.due()
 		if job, _ := w.plan(due); job != nil && due.Resume == resume { // the next look reports the plan's error

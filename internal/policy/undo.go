@@ -32,6 +32,8 @@ type Plan struct {
 	effect *rule
 	vars   variables
 	after  fingerprints
+
+	formerKeys [][]byte
 }
 
 // Undoes reports whether the policy has an undo for a tool.
@@ -103,6 +105,11 @@ func (plan *Plan) compare(ctx context.Context, server Caller) (undone bool, _ er
 	var key []byte
 	if plan.after.Key != "" { // even if the policy of the undo hides nothing
 		key, _ = plan.policy.getKey()
+		for _, former := range plan.formerKeys {
+			if keyID(former) == plan.after.Key {
+				key = former
+			}
+		}
 		if keyID(key) != plan.after.Key {
 			return false, conflict("it cannot be compared without the SAGALOG_SECRET that the call ran under")
 		}
@@ -174,12 +181,13 @@ func (p partial) Is(target error) bool {
 	return p.idempotent && target == engine.ErrFinal || !p.idempotent && target == engine.ErrInDoubt
 }
 
-// Undo returns the means to undo a call through server.
-func (p *Policy) Undo(server Caller, c saga.Call, r engine.Recorded) engine.Undo {
+// Undo returns the means to undo a call through server. The call may have run under one of formerKeys.
+func (p *Policy) Undo(server Caller, c saga.Call, r engine.Recorded, formerKeys ...[]byte) engine.Undo {
 	plan, err := p.Plan(c.Tool, r)
 	if err != nil {
 		return engine.Undo{Obstacle: err.Error()}
 	}
+	plan.formerKeys = formerKeys
 	return engine.Undo{
 		Run:        func(ctx context.Context) error { return plan.run(ctx, server, c.Force) },
 		Idempotent: plan.effect.idempotent, Timeout: timeoutOf(plan.rules),

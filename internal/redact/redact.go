@@ -88,13 +88,11 @@ func (c *Call) With(s *Secrets) *Call {
 // HasValues reports whether c has found the value of a secret.
 func (c *Call) HasValues() bool { return len(c.values) > 0 }
 
-// MAC identifies an input in which a secret was found. A plain digest would give a PIN
-// away. Each purpose but "" has a key of its own.
-func (c *Call) MAC(purpose string, data []byte) string {
-	key := c.secrets.key
-	if purpose != "" {
-		key = []byte(c.MAC("", []byte(purpose)))
-	}
+// Key returns the key that came with the names of the secrets.
+func (c *Call) Key() []byte { return c.secrets.key }
+
+// MAC identifies an input in which a secret was found. A plain digest would give a PIN away.
+func MAC(key, data []byte) string {
 	h := hmac.New(sha256.New, key)
 	h.Write(data)
 	return hex.EncodeToString(h.Sum(nil))

@@ -46,7 +46,7 @@ func TestASecretOfTheInputIsHiddenWhereItComesBack(t *testing.T) {
 
 func TestTheHMACDependsOnTheSecretAndTheKey(t *testing.T) {
 	mac := func(key, input string) string {
-		return secrets(t, key).ForCall().MAC("identity", []byte(input))
+		return MAC(secrets(t, key).ForCall().Key(), []byte(input))
 	}
 	first := mac("k", `{"pin":1}`)
 	if first == "" || first != mac("k", `{"pin":1}`) || first == mac("k", `{"pin":2}`) || first == mac("l", `{"pin":1}`) {

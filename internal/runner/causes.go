@@ -18,6 +18,7 @@ import (
 	"github.com/sagalog/sagalog/internal/saga"
 	"github.com/sagalog/sagalog/internal/store"
 	"github.com/sagalog/sagalog/internal/store/commit"
+	"github.com/sagalog/sagalog/internal/store/keyring"
 )
 
 // A cause is one error within the error of a call, as it is recorded for a replay.
@@ -39,7 +40,7 @@ const ownType = "sagalog"
 var ownErrors = []error{
 	ErrNoSaga, ErrSuspended, ErrRefused, ErrRejected,
 	engine.ErrDiverged, engine.ErrInDoubt, engine.ErrNoEffect, engine.ErrNotRun, engine.ErrOtherInput, engine.ErrOtherKind,
-	engine.ErrPlanChanged, engine.ErrUnknownSaga,
+	engine.ErrNotAdopted, engine.ErrPlanChanged, engine.ErrUnknownSaga, keyring.ErrSecret,
 	saga.ErrDecided, saga.ErrEnded, saga.ErrKeyReused, saga.ErrNoCall, saga.ErrUnfinished, saga.ErrWaiting,
 	commit.ErrErased, commit.ErrManaged, commit.ErrUnconfirmed, store.ErrUnavailable, chain.ErrDamaged, chain.ErrInvalid,
 }

@@ -143,7 +143,7 @@ func (x *Execution) drive(ctx context.Context, body func(context.Context) error)
 	case errors.Is(failure, ErrSuspended), failure != nil && before.Completed:
 		return failure
 	case failure != nil:
-		err = x.gate.Abort(context.WithoutCancel(ctx), "", failure.Error())
+		err = x.gate.Abort(context.WithoutCancel(ctx), "", failure.Error(), encodeCauses(failure))
 	default:
 		err = x.gate.Commit(context.WithoutCancel(ctx), x.result)
 	}
@@ -205,7 +205,7 @@ func (x *Execution) Commit(ctx context.Context) error {
 // Abort undoes a loop, even if ctx has ended.
 func (x *Execution) Abort(ctx context.Context, reason string) (saga.Report, error) {
 	ctx = context.WithoutCancel(ctx)
-	if err := x.gate.Abort(ctx, "", reason); err != nil {
+	if err := x.gate.Abort(ctx, "", reason, nil); err != nil {
 		return saga.Report{}, err
 	}
 	return x.runUndos(ctx, true)
@@ -217,7 +217,7 @@ func (r *Runner) Wait(ctx context.Context, id string) (engine.Recorded, error) {
 	if err != nil {
 		return engine.Recorded{}, err
 	} else if s.Aborted {
-		return engine.Recorded{}, &Failure{abortCause(s.Cause), s.Report}
+		return engine.Recorded{}, &Failure{abortCause(s.Cause, s.AbortCauses(ctx)), s.Report}
 	}
 	return s.Result(ctx)
 }

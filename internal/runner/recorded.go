@@ -2,7 +2,6 @@ package runner
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 
 	"github.com/sagalog/sagalog/internal/engine"
@@ -86,11 +85,11 @@ func (c *call) refuseIfUnreplayable() {
 }
 
 func (c *call) recordedError(a engine.Answer) error {
-	e := &recordedError{message: a.Error, lost: func(what string) {
+	e := newRecordedError(a.Error, a.Causes)
+	e.lost = func(what string) {
 		_ = c.suspend(fmt.Errorf("%w: it asks the error of call %d for a %s, which cannot be made again from the journal; %s",
 			engine.ErrDiverged, a.Seq, what, "test for a concrete type, and give a json tag to each field that its message needs"))
-	}}
-	_ = json.Unmarshal(a.Causes, &e.causes) // without them it matches by its message
+	}
 	return e
 }
 

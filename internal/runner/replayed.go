@@ -16,6 +16,12 @@ type recordedError struct {
 	lost    func(what string) // is told of a type that was there, and cannot be made again
 }
 
+func newRecordedError(message string, causes []byte) *recordedError {
+	e := &recordedError{message: message, lost: func(string) {}}
+	_ = json.Unmarshal(causes, &e.causes) // without them it matches by its message
+	return e
+}
+
 func (e *recordedError) Error() string { return e.message }
 
 func (e *recordedError) messageOf(c cause) string { return *cmp.Or(c.Message, &e.message) }

@@ -65,9 +65,13 @@ func (x *Execution) finishUndo(ctx context.Context, cause error) error {
 		ctx = context.WithoutCancel(ctx)
 	}
 	report, err := x.runUndos(ctx, true)
-	recorded := abortCause(x.gate.Progress().Cause)
+	var causes []byte
+	if cause == nil || errors.Is(cause, ErrSuspended) || errors.Is(cause, saga.ErrEnded) {
+		cause, causes = nil, x.gate.AbortCauses(ctx)
+	}
+	recorded := abortCause(x.gate.Progress().Cause, causes)
 	switch {
-	case cause == nil || errors.Is(cause, ErrSuspended) || errors.Is(cause, saga.ErrEnded):
+	case cause == nil:
 		cause = recorded
 	case errors.Is(recorded, ErrRejected) && !errors.Is(cause, ErrRejected):
 		cause = errors.Join(recorded, cause)
@@ -79,21 +83,21 @@ func (x *Execution) finishUndo(ctx context.Context, cause error) error {
 }
 
 // abortCause returns what the entries say aborted a saga.
-func abortCause(c saga.Cause) error {
+func abortCause(c saga.Cause, causes []byte) error {
 	reason := cmp.Or(c.Reason, "no reason was given")
 	switch {
 	case c.Step == saga.Rejected || c.Step == saga.Expired:
 		return rejection(c.Call, c.Tool, c.Step, c.By, c.Reason)
 	case c.Call != 0:
-		return fmt.Errorf("call %d of %q %s: %w", c.Call, c.Tool, c.Step, &recordedError{message: c.Reason})
+		return fmt.Errorf("call %d of %q %s: %w", c.Call, c.Tool, c.Step, newRecordedError(c.Reason, causes))
 	case c.By != "":
 		return fmt.Errorf("%q asked for the undo: %s", c.By, reason)
 	}
-	return &recordedError{message: reason}
+	return newRecordedError(reason, causes)
 }
 
 func (x *Execution) abortedError() error {
-	return fmt.Errorf("%w: %q was aborted: %w", saga.ErrEnded, x.gate.ID(), abortCause(x.gate.Progress().Cause))
+	return fmt.Errorf("%w: %q was aborted: %w", saga.ErrEnded, x.gate.ID(), abortCause(x.gate.Progress().Cause, nil))
 }
 
 // Undo asks for a saga to be undone, and does it as far as the tools are here.

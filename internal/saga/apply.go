@@ -34,6 +34,9 @@ func (s *State) Apply(e *chain.Entry) error {
 	return s.broken
 }
 
+// Skip takes the next entry, which is an acknowledged forgery and has no effect.
+func (s *State) Skip(e *chain.Entry) { s.Seq = e.Seq }
+
 func (s *State) start(e *chain.Entry) error {
 	if e.Phase != PhaseStarted || e.Seq != 1 {
 		return nil
@@ -61,7 +64,12 @@ func (s *State) apply(e *chain.Entry) error {
 		s.withdraw()
 		return nil
 	case PhaseAborted, PhaseUndoRequested:
-		s.wantUndo(p.To, p.Force, Cause{By: p.By, Reason: p.Reason})
+		s.wantUndo(p.To, p.Force, Cause{Entry: e.Seq, By: p.By, Reason: p.Reason})
+		return nil
+	case PhaseAdopted:
+		s.applyAdoption(e, &p)
+		return nil
+	case PhaseAcknowledged:
 		return nil
 	}
 
@@ -83,19 +91,19 @@ func (s *State) apply(e *chain.Entry) error {
 	}
 	if step := c.Run.Step; step != was && !s.Ended() && p.Repeats == 0 {
 		if (step == Rejected || step == Expired) && s.Start.Mode.Has(RejectionAborts) || (step == Failed || step == Refused) && s.Start.FailFast {
-			s.wantUndo(0, false, Cause{c.Seq, c.Tool, step, p.By, cmp.Or(p.Reason, c.Run.Error)})
+			s.wantUndo(0, false, Cause{e.Seq, c.Seq, c.Tool, step, p.By, cmp.Or(p.Reason, c.Run.Error)})
 		}
 	}
 	return nil
 }
 
 func (s *State) open(e *chain.Entry, p *Payload) (*Call, error) {
-	if e.Phase != PhaseIntent && e.Phase != PhaseAwaiting && e.Phase != PhaseRefused {
+	if e.Phase != PhaseIntent && e.Phase != PhaseAwaiting && e.Phase != PhaseRefused && !p.Adopted {
 		return nil, errors.New("it names no call")
 	}
 	c := &Call{
 		Identity: Identity{p.Server, e.ToolName, Digest(e.Input, p.HMAC)},
-		Seq:      e.Seq, Key: p.Key, Opened: e.Time, Redacted: p.Redacted,
+		Seq:      e.Seq, Key: p.Key, Nth: p.Nth, Opened: e.Time, Redacted: p.Redacted,
 		Effect: p.Effect, Note: p.Note,
 	}
 	s.add(c)
@@ -118,6 +126,7 @@ func (s *State) step(c *Call, e *chain.Entry, p *Payload) bool {
 	case e.Phase == PhaseRefused && from("", Waiting, Approved, Ready):
 		c.Run.end(Refused, e.Seq, e.Time, p)
 	case e.Phase == PhaseIntent && from("", Approved, Ready, Running, Doubt):
+		c.undoSuspect = false
 		c.Effect, c.Note, c.UndoAsked = p.Effect, p.Note, c.UndoAsked && c.unsettled()
 		if c.Effect == ReadOnly {
 			c.Run.cleared = c.Run.Count
@@ -129,6 +138,8 @@ func (s *State) step(c *Call, e *chain.Entry, p *Payload) bool {
 		return s.outcome(c, Done, e, p)
 	case e.Phase == PhaseFailed:
 		return s.outcome(c, Failed, e, p)
+	case e.Phase == PhaseInDoubt && p.Adopted:
+		return s.suspectAttempt(c, e, p)
 	case e.Phase == PhaseInDoubt && !p.Undo:
 		return s.outcome(c, Doubt, e, p)
 	case e.Phase == PhaseInDoubt:
@@ -149,13 +160,14 @@ func (s *State) outcome(c *Call, step Step, e *chain.Entry, p *Payload) bool {
 	case p.Attempt >= 1 && p.Attempt <= a.Count:
 		c.Repeated = c.Repeated || step == Done && a.Step == Done && !a.Resolved && !a.Idempotent
 		a.report(step, e.Seq, e.Time, p)
-	case p.By != "" && (open || c.lacksResult()) && step == Done:
+	case p.By != "" && (open || c.takesResult()) && step == Done:
 		v, _ := Decode[Values](e.Payload)
 		_, given := v.ResultBytes()
 		c.NoResult = !given
 		a.resolve(Done, e.Seq, e.Time, p)
 	case p.By != "" && open && step == Failed:
 		a.resolve(Ready, e.Seq, e.Time, p)
+		s.clearSuspicion(c)
 	default:
 		return false
 	}

@@ -30,6 +30,7 @@ type Call struct {
 	Identity
 	Seq      int64 // of the opening entry, which holds the input
 	Key      string
+	Nth      int // which occurrence of its identity it is; 0 if the first release opened it
 	Opened   time.Time
 	Redacted []string // the secrets that are hidden in the input
 	Effect   Effect
@@ -44,6 +45,9 @@ type Call struct {
 	NoResult  bool // a person said that it happened, and may yet give its result
 	Repeated  bool // two attempts succeeded, of a tool that is not idempotent
 	Unseen    bool // it succeeded, and its caller did not hear of that
+
+	undoSuspect bool      // it may have been undone where this journal does not show it
+	beforeDoubt *Attempts // where it stood when an adoption put it in doubt
 
 	earlier *Call // the one before it under the same name in State.named
 }
@@ -173,7 +177,8 @@ func (c *Call) Over() bool {
 	return slices.Contains([]Step{Done, Failed, Refused, Rejected, Expired}, c.Run.Step)
 }
 
-func (c *Call) lacksResult() bool { return c.Run.Step == Done && c.Run.Resolved && c.NoResult }
+// takesResult reports whether a person has said that the call happened, and can still give or correct its result.
+func (c *Call) takesResult() bool { return c.Run.Step == Done && c.Run.Resolved }
 
 // unsettled reports whether c may be having, or have had, an unseen effect.
 func (c *Call) unsettled() bool {

@@ -38,7 +38,7 @@ func (s *State) End(a Attempt, o *Outcome) ([]chain.Entry, error) {
 		return nil, fmt.Errorf("%w: attempt %d of call %d has not begun", ErrNoCall, a.Number, a.Call)
 	case !slices.Contains(runs.unanswered, a.Number) && !givesUp:
 		return nil, fmt.Errorf("%w: attempt %d of call %d has its outcome", ErrDecided, a.Number, a.Call)
-	case o.Step == Doubt && runs.Step == Doubt && a.Number == runs.Count:
+	case o.Step == Doubt && (runs.Step == Doubt && a.Number == runs.Count || a.Number <= runs.cleared):
 		return nil, nil
 	}
 	e := entry(c.Tool, phase, Payload{

@@ -23,6 +23,11 @@ func Facts(e *chain.Entry, line Line) (facts []Fact) {
 		}
 	}
 	add := func(label, text string) { addBytes(label, []byte(text)) }
+	if line.Void {
+		add("forged", "a person has acknowledged this forgery, and it has no effect")
+	} else if line.Claim {
+		add("claim", "nothing here shows that this decision was made")
+	}
 	if line.OneOf > 0 {
 		add("call", "one of "+strconv.Itoa(line.OneOf)+" calls; the entry does not say which")
 	} else if line.FitsNone {
@@ -69,6 +74,9 @@ func Facts(e *chain.Entry, line Line) (facts []Fact) {
 	add("error", p.Error)
 	if p.To != 0 {
 		add("back to", strconv.FormatInt(p.To, 10))
+	}
+	if p.From != 0 {
+		add("from", "entry "+strconv.FormatInt(p.From, 10))
 	}
 	add("by", p.By)
 	add("reason", p.Reason)

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
 	"errors"
 	"io"
 	"slices"
@@ -164,4 +166,15 @@ func appendNumber(out, number []byte) ([]byte, error) {
 		out = append(out, '-')
 	}
 	return strconv.AppendInt(append(out, 'e'), exponent, 10), nil
+}
+
+// IdempotencyKeys returns 64 hex digits: the key of a call, and then that of its undo. They
+// depend on no time and no seq, so a call that is made again after a restore has them again.
+func (s *State) IdempotencyKeys(sagaID string, c *Call) string {
+	fields := make([]byte, 0, 256)
+	for _, field := range [...]string{s.Start.Journal, sagaID, c.Server, c.Tool, c.Digest, c.Key} {
+		fields = append(binary.AppendUvarint(fields, uint64(len(field))), field...)
+	}
+	sum := sha256.Sum256(binary.AppendUvarint(fields, uint64(c.Nth)))
+	return hex.EncodeToString(sum[:])
 }

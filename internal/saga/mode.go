@@ -44,6 +44,11 @@ var (
 	// MCP has no such key, so there each repeat is a call of its own.
 	Retries = Trait{Function, Workflow, Loop, Remote}
 
+	// GoesOnAlone means that a program carries the task on, and undoes it if it fails. So
+	// after a restore, its next calls and undos may be ones that have run. An MCP client
+	// does not repeat a conversation, and only a person undoes one.
+	GoesOnAlone = Trait{Function, Workflow, Loop, Remote}
+
 	// CommitsUnfinished means that the saga can complete while calls wait or are in
 	// doubt. An MCP client leaves when it likes, and cannot be told to stay.
 	CommitsUnfinished = Trait{Proxy}

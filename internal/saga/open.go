@@ -20,7 +20,7 @@ type Request struct {
 	Tool, Server string
 	Input        []byte   // as it is to be recorded; it must not change afterwards
 	HMAC         string   // of the true input, if Input is redacted
-	BytesHMAC    string   // how the first release, which compared bytes, recorded that HMAC
+	OldHMACs     []string // under which the first release, which compared bytes, may have recorded it
 	Redacted     []string // the secrets that are hidden in Input or Before
 	Policy       string   // the digest of the policy that judged it
 
@@ -37,6 +37,8 @@ type Request struct {
 
 	Peek    Peek
 	Arrived int64 // the saga's last seq when the caller came to it
+
+	digest string // of Input, once it is known
 }
 
 // A Peek is for a caller that has something to read or to check first. It gets the
@@ -103,7 +105,7 @@ func (s *State) Open(now time.Time, r *Request) (Verdict, int64, []chain.Entry, 
 	if c.Run.Step == Done && r.Call == 0 && r.Key == "" && !s.Ended() {
 		// The entry shows that the agent has now been told, so its next such call is a new one.
 		e := entry(r.Tool, PhaseRefused, Payload{
-			Server: r.Server, HMAC: c.hmac(r), Redacted: r.Redacted, Repeats: c.Seq, Error: fmt.Sprintf("it repeats call %d, which has happened", c.Seq),
+			Nth: s.nth("", c.Identity), Server: r.Server, HMAC: c.hmac(r), Redacted: r.Redacted, Repeats: c.Seq, Error: fmt.Sprintf("it repeats call %d, which has happened", c.Seq),
 		})
 		e.Input = r.Input
 		return WasDone, c.Seq, []chain.Entry{e}, nil
@@ -114,10 +116,27 @@ func (s *State) Open(now time.Time, r *Request) (Verdict, int64, []chain.Entry, 
 
 // Digests returns those under which a call with this input may be recorded.
 func (r *Request) Digests() []string {
-	if r.BytesHMAC != "" {
-		return []string{r.HMAC, r.BytesHMAC}
+	return append([]string{r.identity().Digest}, r.OldHMACs...)
+}
+
+func (r *Request) identity() Identity {
+	if r.digest == "" {
+		r.digest = Digest(r.Input, r.HMAC)
 	}
-	return []string{Digest(r.Input, r.HMAC)}
+	return Identity{r.Server, r.Tool, r.digest}
+}
+
+// nth says which occurrence of its identity a new call is. One that never ran, and never
+// will, does not count, since whether there was such a call can depend on timing.
+func (s *State) nth(key string, id Identity) int {
+	last := s.named[nameOf(key, id)]
+	switch {
+	case last == nil:
+		return 1
+	case last.Run.Count == 0 && last.Over():
+		return max(1, last.Nth)
+	}
+	return last.Nth + 1
 }
 
 // match returns the recorded call that r means, or nil if it is a new one.
@@ -170,6 +189,16 @@ func (s *State) repeated(now time.Time, r *Request, id Identity) *Call {
 	return unknown
 }
 
+// DoubtLike returns the call in doubt that a request in a later saga would repeat, or a zero one.
+func (s *State) DoubtLike(now time.Time, r *Request) Call {
+	for _, c := range s.activeCalls() {
+		if c.unsettled() && c.Run.InDoubt(now) && !r.Idempotent && c.Server == r.Server && c.Tool == r.Tool && slices.Contains(r.Digests(), c.Digest) {
+			return *c
+		}
+	}
+	return Call{}
+}
+
 // hmac returns the HMAC under which c is known, given a request that repeats it.
 func (c *Call) hmac(r *Request) string {
 	if r.HMAC == "" {
@@ -186,7 +215,7 @@ func (s *State) endedError() error {
 }
 
 func (s *State) openNew(now time.Time, r *Request) (Verdict, []chain.Entry, error) {
-	p := Payload{Key: r.Key, Server: r.Server, Policy: r.Policy, HMAC: r.HMAC, Redacted: r.Redacted}
+	p := Payload{Nth: s.nth(r.Key, r.identity()), Key: r.Key, Server: r.Server, Policy: r.Policy, HMAC: r.HMAC, Redacted: r.Redacted}
 	var (
 		verdict Verdict
 		e       chain.Entry
@@ -198,18 +227,24 @@ func (s *State) openNew(now time.Time, r *Request) (Verdict, []chain.Entry, erro
 		return "", nil, fmt.Errorf("%w: a key or a server's label is UTF-8 text of at most %d bytes", ErrBadRequest, chain.MaxName)
 	case r.Refusal != "":
 		verdict, e = WasRefused, refusal(r, r.Tool, p)
+	case s.suspectsNewCalls && r.Effect != ReadOnly:
+		return InDoubt, s.openSuspect(now, r, p), nil
 	case r.Peek == PeekRequest, r.Peek == PeekRun && r.Approval == 0:
 		return Clear, nil, nil
 	case r.Approval != 0 && !utf8.Valid(r.Input):
 		return "", nil, fmt.Errorf("%w: the input is not UTF-8, so an approver could not be shown it", ErrBadRequest)
 	case r.Approval != 0:
-		p.Effect, p.Note, p.Expires = r.Effect, r.Note, later(now, r.Approval)
-		verdict, e = Wait, entry(r.Tool, PhaseAwaiting, p)
+		verdict, e = Wait, request(now, r, p)
 	default:
 		verdict, e = Go, intent(now, r, r.Tool, p)
 	}
 	e.Input = r.Input
 	return verdict, []chain.Entry{e}, nil
+}
+
+func request(now time.Time, r *Request, p Payload) chain.Entry {
+	p.Effect, p.Note, p.Expires = r.Effect, r.Note, later(now, r.Approval)
+	return entry(r.Tool, PhaseAwaiting, p)
 }
 
 func refusal(r *Request, tool string, p Payload) chain.Entry {

@@ -28,6 +28,8 @@ const (
 	PhaseCompleted     = "COMPLETED"
 	PhaseAborted       = "ABORTED"
 	PhaseUndoRequested = "UNDO_REQUESTED"
+	PhaseAdopted       = "ADOPTED"
+	PhaseAcknowledged  = "FORGERY_ACKNOWLEDGED"
 
 	PhaseAwaiting = "AWAITING_APPROVAL"
 	PhaseApproved = "APPROVED"
@@ -70,6 +72,7 @@ type Payload struct {
 	Attempt int   `json:"attempt,omitzero"` // from 1, of the call or of its undo
 	Undo    bool  `json:"undo,omitzero"`    // IN_DOUBT is about the undo
 
+	Nth        int       `json:"nth,omitzero"` // on the opening entry: which occurrence of its identity the call is
 	Key        string    `json:"key,omitzero"`
 	Server     string    `json:"server,omitzero"`
 	Policy     string    `json:"policy,omitzero"`
@@ -91,6 +94,11 @@ type Payload struct {
 	Reason string `json:"reason,omitzero"`
 	To     int64  `json:"to,omitzero"`
 	Force  bool   `json:"force,omitzero"`
+
+	From    int64    `json:"from,omitzero"`    // the first forged entry; all from there to this one have no effect
+	Adopted bool     `json:"adopted,omitzero"` // IN_DOUBT for an attempt that only another journal could show
+	Moved   bool     `json:"moved,omitzero"`   // ADOPTED, and nothing has run elsewhere
+	Lost    []string `json:"lost,omitzero"`    // ADOPTED: the hashes of sealed entries that the saga no longer has
 }
 
 // Values are the large members of a payload. At most one Result member is set.

@@ -68,7 +68,7 @@ func (s *State) Resolve(now time.Time, seq int64, r *Resolution) ([]chain.Entry,
 	// That an earlier attempt happened answers for the later ones too, unless a person has said that it did not.
 	stale := seq != runs.Seq && runs.firstDoubt != 0 && runs.firstDoubt < runs.Count && (r.Claim == DidNot || runs.cleared > 0)
 	switch {
-	case c.lacksResult() && r.Result != nil:
+	case r.Result != nil && s.resultIsUnused(c):
 	case runs.Step != Running && runs.Step != Doubt && c.Undo.InDoubt(now):
 		return nil, fmt.Errorf("%w: call %d is not in doubt, but its undo is; to answer for that, give the seq %d", ErrDecided, c.Seq, c.Undo.Seq)
 	case runs.Step != Running && runs.Step != Doubt:
@@ -90,6 +90,14 @@ func (s *State) Resolve(now time.Time, seq int64, r *Resolution) ([]chain.Entry,
 		attachResult(&e, r.Result, false)
 	}
 	return []chain.Entry{e}, nil
+}
+
+// resultIsUnused reports whether the result of a resolved call is missing, or has led to no
+// other call and no undo. A person can then give it, or correct it.
+func (s *State) resultIsUnused(c *Call) bool {
+	ledToCall := s.calls[len(s.calls)-1].Seq > c.Run.Outcome
+	ledToUndo := c.Undo.Count > 0 && c.Undo.Step != Failed
+	return c.takesResult() && (c.NoResult || !ledToCall && !ledToUndo && !s.Completed)
 }
 
 // subject finds what a person means by seq. The seq of a call stands for its

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/sagalog/sagalog/chain"
 )
 
 // A State is what the entries of one saga add up to. The zero State is ready
@@ -13,7 +15,7 @@ import (
 type State struct {
 	summary
 	active map[int64]*Call // those that wait, run or are in doubt
-	named  map[name]*Call  // the last call under each key and, in a loop, each identity
+	named  map[name]*Call  // the last call under each key or, without one, each identity
 
 	saving  bool // between Save and Keep or Restore
 	saved   summary
@@ -25,6 +27,7 @@ type State struct {
 type summary struct {
 	Progress
 	tally
+	adoption
 	broken error
 	calls  []*Call // by Seq
 	queue  []*Call // of undos, by the seq of their last intent; the last one is pending
@@ -45,6 +48,7 @@ type Progress struct {
 
 // A Cause is what aborted a saga.
 type Cause struct {
+	Entry      int64 // the entry that aborted it
 	Call       int64 // the call that was rejected, expired or failed, if one did it
 	Tool       string
 	Step       Step
@@ -65,6 +69,13 @@ type change struct {
 // other saga is ever resumed or undone.
 func (s *State) RunBy(journalID string) bool {
 	return journalID != "" && s.Start.Journal == journalID
+}
+
+// IsRunBy is [State.RunBy] for a saga of which only the first entry has been read.
+func IsRunBy(first *chain.Entry, journalID string) bool {
+	var s State
+	_ = s.start(first) // a saga of a newer version is this journal's too
+	return s.RunBy(journalID)
 }
 
 // Ended reports whether the saga takes no more calls.
@@ -121,22 +132,21 @@ func (s *State) Restore() {
 		s.update(ch.call, func() { *ch.call = ch.was })
 	}
 	for _, c := range slices.Backward(s.calls[len(s.saved.calls):]) {
-		if n, ok := s.nameOf(c.Key, c.Identity); ok && c.earlier != nil {
+		if n := nameOf(c.Key, c.Identity); c.earlier != nil {
 			s.named[n] = c.earlier
-		} else if ok {
+		} else {
 			delete(s.named, n)
 		}
 	}
 	s.summary = s.saved
 }
 
-// nameOf says under what a call is found when it is made again. A body finds
-// its calls without a key by counting them.
-func (s *State) nameOf(key string, id Identity) (name, bool) {
+// nameOf says under what a call is found when it is made again.
+func nameOf(key string, id Identity) name {
 	if key != "" {
-		return name{key: key}, true
+		return name{key: key}
 	}
-	return name{Identity: id}, !s.Start.Mode.Has(Replays)
+	return name{Identity: id}
 }
 
 func (s *State) add(c *Call) {
@@ -144,9 +154,8 @@ func (s *State) add(c *Call) {
 		s.active, s.named = map[int64]*Call{}, map[name]*Call{}
 	}
 	s.calls = append(s.calls, c)
-	if n, ok := s.nameOf(c.Key, c.Identity); ok {
-		c.earlier, s.named[n] = s.named[n], c
-	}
+	n := nameOf(c.Key, c.Identity)
+	c.earlier, s.named[n] = s.named[n], c
 }
 
 // update is the only way in which a call changes.

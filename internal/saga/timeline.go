@@ -25,6 +25,8 @@ type Line struct {
 	CallID    string        // the id in the first line of its payload, which [Facts] shows apart
 	// Understood is true if sagalog wrote the payload, and [Facts] can read it.
 	Understood bool
+	Void       bool // it is forged, a person has acknowledged that, and it has no effect
+	Claim      bool // it is a decision that nothing authenticates
 }
 
 // Add takes the next entry.
@@ -47,6 +49,12 @@ func (t *Timeline) Add(e *chain.Entry) Line {
 		}
 	}
 	return line
+}
+
+// Skip takes the next entry, which is an acknowledged forgery.
+func (t *Timeline) Skip(e *chain.Entry) Line {
+	t.state.Skip(e)
+	return Line{Void: true}
 }
 
 // Status returns the status at now in the journal with this id.

@@ -17,6 +17,7 @@ type UndoRequest struct {
 	To         int64
 	Force      bool // undo also what has been changed since
 	By, Reason string
+	Causes     []byte // JSON about the error behind Reason
 	PlanHash   string // if set, of the preview that the person saw
 }
 
@@ -41,16 +42,18 @@ func (s *State) RequestUndo(r UndoRequest) ([]chain.Entry, error) {
 	if r.To == 0 && !s.Ended() {
 		phase = PhaseAborted
 	}
-	return []chain.Entry{entry("", phase, Payload{To: r.To, Force: r.Force, By: r.By, Reason: r.Reason})}, nil
+	e := entry("", phase, Payload{To: r.To, Force: r.Force, By: r.By, Reason: r.Reason})
+	attachValue(&e, "causes", r.Causes)
+	return []chain.Entry{e}, nil
 }
 
 // Abort is [State.RequestUndo] by whoever runs the saga. It leaves a completed saga
 // alone, so that it can stand in a finally block.
-func (s *State) Abort(by, reason string) ([]chain.Entry, error) {
+func (s *State) Abort(by, reason string, causes []byte) ([]chain.Entry, error) {
 	if s.Completed && !s.Aborted {
 		return nil, s.endedError()
 	}
-	return s.RequestUndo(UndoRequest{By: by, Reason: reason})
+	return s.RequestUndo(UndoRequest{By: by, Reason: reason, Causes: causes})
 }
 
 // Preview returns the report as it would be just after the request. Its pending
@@ -105,6 +108,9 @@ func (s *State) BeginUndo(now time.Time, u UndoStart) (Verdict, []chain.Entry, e
 	// If this call ended late, the undo of an older one may be running.
 	if s.UndoRuns(c.Server) {
 		return Busy, nil, nil
+	}
+	if c.undoSuspect {
+		return InDoubt, []chain.Entry{suspicion(c.Tool, Payload{Call: c.Seq, Undo: true})}, nil
 	}
 	if c.Undo.Step == Doubt && !u.Idempotent {
 		u.Obstacle = cmp.Or(u.Obstacle, "it is no longer declared idempotent")

@@ -176,7 +176,7 @@ func TestWaitingAppendsShareACommitAndOneBadOneFailsAlone(t *testing.T) {
 			`ALTER TABLE sagalog_entries ADD CONSTRAINT picky CHECK (saga_id <> 'saga-7')`)))
 		var largest atomic.Int64
 		j := storetest.Journal(t, spy{db.Store(t), func(b store.Batch, insert func() error) error {
-			if ids := len(b.Entries); slices.ContainsFunc(b.Entries, func(e *sagalog.Entry) bool { return e.SagaID == "saga-7" }) {
+			if ids := len(b.Entries); slices.ContainsFunc(b.Entries, func(e store.NewRow) bool { return e.SagaID == "saga-7" }) {
 				largest.Store(max(largest.Load(), int64(ids)))
 			}
 			time.Sleep(time.Millisecond) // lets the others queue up

@@ -8,9 +8,6 @@ import (
 // An Index says where to look for the sagas that sagalog runs. It is not
 // evidence: only entries decide, and it can be rebuilt from them.
 type Index interface {
-	// JournalID returns the random id that the database got with its schema.
-	JournalID(ctx context.Context) (string, error)
-
 	// Due returns up to limit sagas that are due at now and not leased, ordered
 	// by Due and id, beginning after the given one. Only SagaID, Seq and Due are set.
 	Due(ctx context.Context, now time.Time, after Mark, limit int) ([]Mark, error)
@@ -19,8 +16,8 @@ type Index interface {
 	// returns those. A lease with a zero Until is given up.
 	Lease(ctx context.Context, sagaIDs []string, l Lease, now time.Time) ([]string, error)
 
-	// ClearMarks empties the index.
-	ClearMarks(ctx context.Context) error
+	// ClearMarks takes one saga out of the index or, for "", all.
+	ClearMarks(ctx context.Context, sagaID string) error
 }
 
 // A Mark is the row of a saga in the index. One with a lower Seq than the

@@ -5,6 +5,9 @@ import (
 	"io/fs"
 )
 
+// VersionWithoutMACs is the schema of the first release, which can be read as it is.
+const VersionWithoutMACs = 4
+
 // Migrations are a store's SQL scripts in order. A database that has run the
 // first n is at version n.
 type Migrations []string
@@ -34,7 +37,7 @@ func LoadMigrations(files fs.FS) (Migrations, error) {
 func (m Migrations) Pending(version int64, readOnly bool) (string, error) {
 	current := int64(len(m))
 	switch {
-	case version == current:
+	case version == current, readOnly && version == VersionWithoutMACs:
 		return "", nil
 	case version > current || version < 0:
 		return "", fmt.Errorf("the journal has schema version %d, and this sagalog knows only up to %d: upgrade sagalog", version, current)

@@ -49,6 +49,7 @@ type Store interface {
 	Writer
 	Reader
 	Index
+	Authentication
 	Receipts
 	Tree
 
@@ -73,12 +74,13 @@ type Tx interface {
 
 // A Writer appends entries.
 type Writer interface {
-	// Heads returns the head of each of the sagas that has an entry or was erased.
+	// Heads returns the head of each of the sagas that has an entry or a leaf.
 	Heads(ctx context.Context, sagaIDs []string) (map[string]Head, error)
 
 	// Insert stores all of b or none of it, and outside Alone returns only once
 	// that is on disk. It returns ErrConflict if a saga has an entry at or after
-	// one of the new ones, or was erased.
+	// one of the new ones, or was erased, and keyring.ErrChanged if the journal no
+	// longer has the keys that signed the batch.
 	Insert(ctx context.Context, b Batch) error
 }
 
@@ -113,6 +115,7 @@ type Head struct {
 	chain.Head
 	Started bool // its first entry has PhaseStarted
 	Erased  bool // a leaf says so, and it takes no more entries
+	Lost    bool // it has no entry, and a leaf says that it had
 }
 
 // A Batch is the content of one commit.
@@ -122,7 +125,9 @@ type Batch struct {
 	// writers can make the same entry in the same microsecond.
 	Token int64
 	// Entries are ordered by saga id and seq, so that writers cannot deadlock.
-	Entries []*chain.Entry
+	Entries []NewRow
+	// KeysVersion, unless it is 0, is that of the keys which made the MACs.
+	KeysVersion int64
 	// Marks are in the same order, at most one for a saga.
 	Marks []Mark
 	// Receipts are ordered by key.
@@ -133,6 +138,7 @@ type Batch struct {
 type Row struct {
 	chain.Entry
 	Token int64
+	MAC   []byte // only in the scan of one saga
 	// Malformed names a column that is NULL or of the wrong type. Its field is
 	// then zero, which must not pass for an empty value.
 	Malformed string

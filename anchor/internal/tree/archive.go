@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"iter"
+	"os"
 	"slices"
 	"sync"
 
@@ -75,7 +76,21 @@ func (a archive) Newest(ctx context.Context, t *Stored) (Checkpoint, error) {
 			return c, nil
 		}
 	}
+	if dir, ok := a.VersionedFiles.(Dir); ok {
+		return Checkpoint{}, dir.checkThere(ctx, t)
+	}
 	return Checkpoint{}, nil
+}
+
+// Prepare makes the directory of an anchor before its tree's first seal, so that its absence
+// later on means something.
+func Prepare(a Anchor) error {
+	if a, ok := a.(archive); ok {
+		if dir, ok := a.VersionedFiles.(Dir); ok {
+			return os.MkdirAll(string(dir), 0o755)
+		}
+	}
+	return nil
 }
 
 // Read judges each file by its content, and ignores its name.

@@ -23,6 +23,20 @@ type Dir string
 
 func (d Dir) String() string { return string(d) }
 
+// ErrNoDirectory keeps a directory that is not mounted, or was moved, from passing for an empty anchor.
+var ErrNoDirectory = errors.New("the journal has been sealed, and there is no such directory; put it back or, if this anchor is new, make it")
+
+func (d Dir) checkThere(ctx context.Context, t *Stored) error {
+	if t.DB == nil {
+		return nil
+	}
+	tip, err := t.DB.Tip(ctx, t.Origin) // first, since a sealer makes the directory before it seals
+	if _, absent := os.Stat(string(d)); tip.Size > 0 && errors.Is(absent, fs.ErrNotExist) {
+		return ErrNoDirectory
+	}
+	return err
+}
+
 // List finds no file under a prefix in a directory that has yet to be made.
 // Without a prefix it also looks into subdirectories.
 func (d Dir) List(_ context.Context, prefix string) iter.Seq2[File, error] {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/sagalog/sagalog/chain"
 	"github.com/sagalog/sagalog/internal/store"
+	"github.com/sagalog/sagalog/internal/store/keyring"
 )
 
 // A draft is one attempt at a group: its entries, chained to the heads that
@@ -24,7 +25,7 @@ type draft struct {
 // from the cache, else that the saga is new. The store catches a wrong guess.
 func (q *Queue) link(group []*waiter, read map[string]store.Head) draft {
 	d := draft{
-		batch: store.Batch{Token: rand.Int64() | 1, Entries: make([]*chain.Entry, 0, len(group))},
+		batch: store.Batch{Token: rand.Int64() | 1, Entries: make([]store.NewRow, 0, len(group))},
 		heads: make(map[string]store.Head, len(group)),
 	}
 	headOf := func(w *waiter, id string) store.Head {
@@ -46,6 +47,12 @@ func (q *Queue) link(group []*waiter, read map[string]store.Head) draft {
 	}
 	for _, w := range group {
 		w.refusal = q.stampAndCheck(w, headOf)
+		if w.refusal == nil && w.MACs != nil {
+			d.batch.KeysVersion = cmp.Or(d.batch.KeysVersion, w.KeysVersion)
+			if w.KeysVersion != d.batch.KeysVersion {
+				w.refusal = keyring.ErrChanged
+			}
+		}
 		if w.refusal != nil {
 			continue
 		}
@@ -59,7 +66,7 @@ func (q *Queue) link(group []*waiter, read map[string]store.Head) draft {
 			}
 			h.Started = h.Started || e.Seq == 1 && e.Phase == store.PhaseStarted
 			d.heads[e.SagaID] = h
-			d.batch.Entries = append(d.batch.Entries, e)
+			d.batch.Entries = append(d.batch.Entries, w.row(i))
 		}
 		if w.Mark != nil {
 			d.batch.Marks = append(d.batch.Marks, *w.Mark)
@@ -71,10 +78,17 @@ func (q *Queue) link(group []*waiter, read map[string]store.Head) draft {
 		return cmp.Or(strings.Compare(a.SagaID, b.SagaID), cmp.Compare(b.Seq, a.Seq))
 	})
 	d.batch.Marks = slices.CompactFunc(d.batch.Marks, func(a, b store.Mark) bool { return a.SagaID == b.SagaID })
-	slices.SortFunc(d.batch.Entries, func(a, b *chain.Entry) int {
+	slices.SortFunc(d.batch.Entries, func(a, b store.NewRow) int {
 		return cmp.Or(strings.Compare(a.SagaID, b.SagaID), cmp.Compare(a.Seq, b.Seq))
 	})
 	return d
+}
+
+func (w *waiter) row(i int) store.NewRow {
+	if w.MACs == nil {
+		return store.NewRow{Entry: &w.Entries[i]}
+	}
+	return store.NewRow{Entry: &w.Entries[i], MAC: w.MACs[i]}
 }
 
 // stampAndCheck sets the time of the entries of w, and returns why they cannot be
@@ -85,7 +99,7 @@ func (q *Queue) stampAndCheck(w *waiter, headOf func(*waiter, string) store.Head
 		switch h := headOf(w, e.SagaID); {
 		case h.Erased:
 			return &EntryError{i, fmt.Errorf("saga %q: %w", e.SagaID, ErrErased)}
-		case w.After != nil && h.Head != w.After.Head:
+		case w.After != nil && h.Head != w.After.Head, h.Lost && w.row(i).Live():
 			return ErrMoved
 		case w.After == nil && h.Started:
 			return &EntryError{i, fmt.Errorf("saga %q: %w", e.SagaID, ErrManaged)}

@@ -43,6 +43,9 @@ type Request struct {
 	After *store.Head
 	// Linked says that the entries already follow After, and keep their times.
 	Linked bool
+	// MACs, if set, has one for each entry, made under the keys of KeysVersion. It needs Linked.
+	MACs        [][]byte
+	KeysVersion int64
 	// Mark, if set, updates the index in the same commit. It needs After.
 	Mark *store.Mark
 	// Once, if set, is the key of a receipt that is stored in the same commit. If

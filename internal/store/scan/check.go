@@ -9,6 +9,13 @@ import (
 	"github.com/sagalog/sagalog/internal/store"
 )
 
+// The damage that a saga's leaves show.
+const (
+	Truncated chain.Kind = "truncated"
+	Deleted   chain.Kind = "deleted"
+	Rewritten chain.Kind = "rewritten"
+)
+
 // A Tally is the result of checking some sagas.
 type Tally struct {
 	Sagas, Entries int64

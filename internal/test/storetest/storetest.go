@@ -22,10 +22,16 @@ import (
 	"github.com/sagalog/sagalog/sqlite"
 )
 
+// Secret is the SAGALOG_SECRET of the tests, and of the processes that they start.
+const Secret = "the secret of the journals in tests"
+
 // Main is the TestMain of a package that uses real stores. It runs a child if
 // this process is one, and fails a run that leaves goroutines behind.
 func Main(m *testing.M, children map[string]testenv.Child) {
 	testenv.RunChild(children)
+	if err := os.Setenv("SAGALOG_SECRET", Secret); err != nil {
+		panic(err)
+	}
 	code := m.Run()
 	pgtest.StopShared()
 	// pgx checks a pool's health once more, half a second after it drops a connection.

@@ -821,6 +821,6 @@ components:
         code:
           type: string
           enum: [invalid, unauthorized, forbidden, foreign-host, cross-site, no-route, unknown-saga, unknown-call, too-slow,
-            decided, ended, unfinished, damaged, not-run, id-in-use, managed, not-sealed, other-input, plan-changed, erased, too-large,
+            decided, ended, unfinished, damaged, not-run, id-in-use, managed, not-sealed, other-input, plan-changed, not-adopted, no-secret, erased, too-large,
             key-reused, internal, unavailable, unconfirmed, unchecked]
         finding: {$ref: "#/components/schemas/Finding"}

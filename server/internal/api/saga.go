@@ -106,7 +106,7 @@ func abort(w http.ResponseWriter, r *web.Request, g *engine.Gate) error {
 		Reason string `json:"reason"`
 	}](r)
 	if err == nil {
-		err = g.Abort(r.Context(), r.Holder.Name, body.Reason)
+		err = g.Abort(r.Context(), r.Holder.Name, body.Reason, nil)
 	}
 	if err != nil {
 		return err

@@ -78,6 +78,7 @@ var (
 	titles = map[string]string{
 		saga.PhaseStarted: "Saga started", saga.PhaseCompleted: "Saga completed",
 		saga.PhaseAborted: "Saga aborted", saga.PhaseUndoRequested: "Undo requested",
+		saga.PhaseAdopted: "Journal adopted", saga.PhaseAcknowledged: "Forgery acknowledged",
 	}
 )
 
@@ -117,6 +118,11 @@ func (s *timeline) add(e *chain.Entry, line saga.Line, t trust) {
 	st := s.stepFor(e, line, t)
 	st.Entries = append(st.Entries, entryLink{Seq: e.Seq, Word: e.Phase})
 	st.State, st.Took = stateOf(e.Phase), cmp.Or(line.Took, st.Took)
+	if line.Void {
+		st.State = "forged"
+	} else if line.Claim {
+		st.State = "claimed to be " + st.State
+	}
 	if st.entryLink != nil {
 		st.entryLink.Word = st.State
 	}

@@ -30,7 +30,7 @@ var tones = map[string][]string{
 		"waiting", "waiting for approval", "in doubt", "undo in doubt", "stalled", "no outcome", "call in doubt", "outcome unknown",
 		"outcome unclear", "outcome unclear or missing",
 	},
-	"bad":  {"left dirty", "left behind", "damaged", "failed", "undo failed", "no undo", "rejected", "refused", "expired"},
+	"bad":  {"left dirty", "left behind", "damaged", "forged", "failed", "undo failed", "no undo", "rejected", "refused", "expired"},
 	"back": {"undone"},
 }
 

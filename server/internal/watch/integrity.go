@@ -15,6 +15,8 @@ import (
 	"github.com/sagalog/sagalog"
 	"github.com/sagalog/sagalog/anchor"
 	"github.com/sagalog/sagalog/chain"
+	"github.com/sagalog/sagalog/internal/backoff"
+	"github.com/sagalog/sagalog/internal/store/trust"
 )
 
 const (
@@ -65,7 +67,27 @@ func (m *Integrity) Run(ctx context.Context, key *anchor.Key, sealEvery time.Dur
 			}
 		})
 	}
+	wg.Go(func() { m.followForgeries(ctx) })
 	m.checkOnSchedule(ctx)
+}
+
+// followForgeries asks for a check once a person has acknowledged a forgery, so that the verdict recovers by itself.
+func (m *Integrity) followForgeries(ctx context.Context) {
+	for backoff.Sleep(ctx, 2*time.Second) == nil {
+		var ids []string
+		view := m.View()
+		for _, f := range view.Findings {
+			if f.Kind == chain.Forged && len(ids) < 20 {
+				ids = append(ids, f.SagaID)
+			}
+		}
+		if ids == nil || view.Checking || view.Check != nil && time.Since(view.Check.Finished) < 10*view.Check.Finished.Sub(view.Check.Started) {
+			continue
+		}
+		if left, err := trust.ForgeriesIn(ctx, m.verifier.Store, ids); err == nil && len(left) < len(ids) {
+			m.AskForCheck()
+		}
+	}
 }
 
 func (m *Integrity) update(change func()) {

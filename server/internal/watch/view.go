@@ -79,11 +79,12 @@ func (v View) HeldUp() bool {
 		v.Status != nil && slices.ContainsFunc(v.Status.Anchors, func(h anchor.Holding) bool { return h.Error != "" })
 }
 
-// Known returns the finding that stands against a saga, as an error, or nil.
+// Known returns the finding that stands against a saga, as an error, or nil. It leaves out
+// a forgery, which the engine sees for itself, and sees at once when it has been acknowledged.
 func (m *Integrity) Known(sagaID string) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if f, ok := m.bySaga[sagaID]; ok && sagaID != "" {
+	if f, ok := m.bySaga[sagaID]; ok && sagaID != "" && f.Kind != chain.Forged {
 		return &f
 	}
 	return nil

@@ -13,6 +13,7 @@ import (
 	"github.com/sagalog/sagalog/internal/saga"
 	"github.com/sagalog/sagalog/internal/store"
 	"github.com/sagalog/sagalog/internal/store/commit"
+	"github.com/sagalog/sagalog/internal/store/keyring"
 	"github.com/sagalog/sagalog/internal/text"
 )
 
@@ -52,6 +53,9 @@ var known = []struct {
 }{
 	{commit.ErrUnconfirmed, http.StatusServiceUnavailable, "unconfirmed", commit.ErrUnconfirmed.Error()},
 	{store.ErrReplaced, http.StatusServiceUnavailable, "unavailable", store.ErrReplaced.Error() + "; the server must be restarted"},
+	{store.ErrNoAnchor, http.StatusServiceUnavailable, "unavailable", ""},
+	{keyring.ErrSecret, http.StatusServiceUnavailable, "no-secret", ""},
+	{engine.ErrNotAdopted, http.StatusConflict, "not-adopted", ""},
 	{store.ErrUnavailable, http.StatusServiceUnavailable, "unavailable", store.ErrUnavailable.Error()},
 	{store.ErrBusy, http.StatusServiceUnavailable, "unavailable", store.ErrBusy.Error()},
 	{commit.ErrClosed, http.StatusServiceUnavailable, "unavailable", "the server is stopping"},

@@ -15,6 +15,7 @@ import (
 	"github.com/sagalog/sagalog"
 	"github.com/sagalog/sagalog/anchor"
 	"github.com/sagalog/sagalog/anchor/s3"
+	"github.com/sagalog/sagalog/internal/engine"
 )
 
 // The flags of anchoring. Each has a variable, such as SAGALOG_ANCHOR.
@@ -145,4 +146,27 @@ func openAnchor(ctx context.Context, place string) (anchor.Anchor, error) {
 	}
 	// Taken for a path, it would become a local directory that anchors nothing.
 	return nil, fmt.Errorf("an anchor is the path of a directory, an s3:// URL or the https:// URL of a witness, and none starts with %q", match[0])
+}
+
+// addGuardFlags is for a command that acts on sagas, through withGuardedEngine.
+func addGuardFlags(cmd *cobra.Command) { addAnchorFlags(cmd, flagAnchor, flagPubkey) }
+
+// withGuardedEngine runs fn on an engine that acts only on what the anchors confirm, if any are named.
+func (a *app) withGuardedEngine(cmd *cobra.Command, fn func(*engine.Engine) error) error {
+	set, err := readAnchoring(cmd)
+	named := cmd.Flags().Changed(flagAnchor) || cmd.Flags().Changed(flagPubkey)
+	if err != nil {
+		return err
+	} else if named && (len(set.anchors) == 0 || len(set.pubkeys) == 0) {
+		return usageError(cmd, "--anchor and --pubkey go together")
+	}
+	return a.withEngine(cmd.Context(), readWrite, func(e *engine.Engine) error {
+		set.verifier(e.Store).Guard()
+		return fn(e)
+	})
+}
+
+// withGuardedReview runs fn on the door for people of such an engine.
+func (a *app) withGuardedReview(cmd *cobra.Command, fn func(engine.Review) error) error {
+	return a.withGuardedEngine(cmd, func(e *engine.Engine) error { return fn(e.Review()) })
 }

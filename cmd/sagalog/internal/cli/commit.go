@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sagalog/sagalog/internal/engine"
+	"github.com/sagalog/sagalog/internal/saga"
 	"github.com/sagalog/sagalog/internal/token"
 )
 
@@ -20,16 +21,20 @@ and it can be erased. A function or a workflow is completed only by its body.`,
 		Args:              argCount(1, 1),
 		ValidArgsFunction: a.completeSaga,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return a.withReview(cmd.Context(), readWrite, func(review engine.Review) error {
+			return a.withGuardedReview(cmd, func(review engine.Review) error {
 				s, err := review.Commit(cmd.Context(), args[0], token.SystemUser(), reason)
 				if err != nil {
 					return err
 				}
-				a.out.Printf("The saga is %s.\n", s.Status)
+				a.out.Printf("The saga is completed.\n")
+				if s.Status != saga.StatusCompleted {
+					a.out.Printf("Its status stays %q until the calls that `sagalog show` marks are settled.\n", s.Status)
+				}
 				return nil
 			})
 		},
 	}
+	addGuardFlags(cmd)
 	cmd.Flags().StringVar(&reason, "reason", "", "why, for the record")
 	return cmd
 }

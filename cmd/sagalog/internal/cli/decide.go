@@ -34,13 +34,14 @@ is refused.`,
 		}
 	}
 	cmd.GroupID, cmd.Args, cmd.ValidArgsFunction = groupAct, argCount(2, 2), a.completeSaga
+	addGuardFlags(cmd)
 	cmd.Flags().StringVar(&reason, "reason", "", "why, for the record")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		seq, err := parseSeq(cmd, args[1])
 		if err != nil {
 			return err
 		}
-		return a.withReview(cmd.Context(), readWrite, func(review engine.Review) error {
+		return a.withGuardedReview(cmd, func(review engine.Review) error {
 			s, err := review.Decide(cmd.Context(), args[0], seq, engine.Decision{Approve: approve, By: token.SystemUser(), Reason: reason})
 			if errors.Is(err, saga.ErrNoCall) {
 				return withHint(err, "`sagalog approvals` lists the calls that wait, each with its seq.")
@@ -77,7 +78,7 @@ interrupted. Look first in the system that it was sent to. "sagalog show" gives
 the SEQ.
 
 After --happened, the saga goes on, and a replay or an undo of the call gets the
-result that you give. After --did-not, it may be run again. --undone records that
+result that you give, which you can correct until it has been used. After --did-not, it may be run again. --undone records that
 you have dealt with a call that an undo left behind.`,
 		Example: `  sagalog resolve order-42 2 --happened --result '{"id":"ch_91"}'
   sagalog resolve order-42 2 --did-not --reason "not in the bank's log"`,
@@ -95,16 +96,20 @@ you have dealt with a call that an undo left behind.`,
 			if cmd.Flags().Changed("result") {
 				r.Result = append([]byte{}, result...)
 			}
-			return a.withReview(cmd.Context(), readWrite, func(review engine.Review) error {
+			return a.withGuardedReview(cmd, func(review engine.Review) error {
 				s, err := review.Resolve(cmd.Context(), args[0], seq, r)
 				if err != nil {
 					return err
 				}
 				a.out.Printf("Recorded as %s. The saga is now %s.\n", text.Escape(r.By), s.Status)
+				if happened && r.Result == nil && s.Start.Mode.Has(saga.Replays) && !s.Ended() {
+					a.out.Printf("If this was a call whose tool returns a result, the saga goes on only once you run this again with --result.\n")
+				}
 				return nil
 			})
 		},
 	}
+	addGuardFlags(cmd)
 	flags := cmd.Flags()
 	flags.BoolVar(&happened, "happened", false, "it had its effect")
 	flags.StringVar(&result, "result", "", "with --happened: the result of the call, as `JSON`")
@@ -112,6 +117,11 @@ you have dealt with a call that an undo left behind.`,
 	flags.BoolVar(&undone, "undone", false, "the call has been undone, or accepted, by hand")
 	flags.StringVar(&r.Reason, "reason", "", "how you know, for the record")
 	return cmd
+}
+
+// resolveLine writes the command for an attempt in doubt.
+func (a *app) resolveLine(id string, seq int64) string {
+	return a.commandLine("resolve", id, strconv.FormatInt(seq, 10))
 }
 
 func parseSeq(cmd *cobra.Command, text string) (int64, error) {

@@ -48,7 +48,10 @@ The exit code is the server's, or 2 if the proxy could not do its part.`,
 			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE, os.Interrupt, syscall.SIGTERM)
 			ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP)
 			defer stop()
-			return a.withEngine(cmd.Context(), readWrite, func(e *engine.Engine) error {
+			return a.withGuardedEngine(cmd, func(e *engine.Engine) error {
+				if _, err := e.Keyring().ForWriting(ctx); err != nil { // or every call would be refused
+					return err
+				}
 				child, err := mcpwire.Start(args, mcp.Environment(os.Environ()), a.err.file)
 				if err != nil {
 					return err
@@ -63,6 +66,7 @@ The exit code is the server's, or 2 if the proxy could not do its part.`,
 		},
 	}
 	server.addFlags(cmd)
+	addGuardFlags(cmd)
 	flags := cmd.Flags()
 	flags.SetInterspersed(false)
 	flags.StringVar(&config.Saga, "saga", "", "record in the saga with this `ID`, and leave it open; once it has ended, in ID+2 (default a new one for this process)")

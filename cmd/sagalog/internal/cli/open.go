@@ -71,11 +71,14 @@ func (a *app) openStore(ctx context.Context, mode access) (sagalog.Store, error)
 	if err != nil {
 		return nil, err
 	}
-	open := map[access]func(context.Context, string) (sagalog.Store, error){readWrite: sqlite.Open, readOnly: sqlite.OpenReadOnly}
+	open, openReadOnly := sqlite.Open, sqlite.OpenReadOnly
 	if pgurl.Is(place) {
-		open[readWrite], open[readOnly] = postgres.Open, postgres.OpenReadOnly
+		open, openReadOnly = postgres.Open, postgres.OpenReadOnly
 	}
-	s, err := open[mode](ctx, place)
+	if mode == readOnly {
+		open = openReadOnly
+	}
+	s, err := open(ctx, place)
 	switch {
 	case errors.Is(err, store.ErrNoJournal):
 		return nil, withHint(err, "Name the journal with --db or SAGALOG_DB, or start one with `sagalog append` or `sagalog migrate`.")

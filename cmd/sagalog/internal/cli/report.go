@@ -57,6 +57,9 @@ func (a *app) printReport(r anchor.Report) {
 			"that a whole saga was deleted, or that a history was rewritten with new hashes.\n"+
 			"Only an anchor outside the database does: see `sagalog seal --help`.\n", a.out.paint(yellow, "Not anchored:"))
 	}
+	if r.Unauthenticated {
+		a.out.Printf("%s without the journal's secret, this check cannot find an entry that someone has inserted.\n", a.out.paint(yellow, "Not authenticated:"))
+	}
 }
 
 func (a *app) printFindings(findings []chain.Finding) {

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
 
@@ -42,7 +41,12 @@ code is then 1. For the entries as JSON, use export.`,
 
 // show reads the saga twice, so that it holds no more than a page of it.
 func (a *app) show(ctx context.Context, en *engine.Engine, id string, full bool) error {
-	o, err := en.Review().Read(ctx, id, nil)
+	unproven := map[int64]saga.Line{}
+	o, err := en.Review().Read(ctx, id, func(e *chain.Entry, line saga.Line, _ *chain.Finding) {
+		if line.Void || line.Claim {
+			unproven[e.Seq] = line
+		}
+	})
 	if err != nil {
 		return err
 	} else if o.Entries == 0 {
@@ -50,7 +54,7 @@ func (a *app) show(ctx context.Context, en *engine.Engine, id string, full bool)
 	}
 	a.out.Printf("%s  %s, %s\n", a.out.paint(bold, text.Escape(id)), a.out.paint(statusStyles[sagalog.Status(o.Status)], string(o.Status)), entries(o.Entries))
 
-	p := timelinePrinter{out: a.out, overview: o, full: full}
+	p := timelinePrinter{out: a.out, overview: o, unproven: unproven, full: full}
 	left := o.Entries
 	for e, err := range en.Entries(ctx, id) {
 		if left == 0 || engine.Untrusted(err) {
@@ -77,6 +81,9 @@ func (a *app) show(ctx context.Context, en *engine.Engine, id string, full bool)
 
 // advice says what the flags mean, and what can be done about them here.
 func (a *app) advice(id string, o engine.Overview) (lines []string) {
+	if o.Held {
+		lines = append(lines, "The saga was copied or imported, and nothing acts on it until you run `sagalog adopt`.")
+	}
 	n := map[saga.Flag]int{}
 	for _, flag := range o.Flags {
 		n[flag]++
@@ -96,9 +103,9 @@ func (a *app) advice(id string, o engine.Overview) (lines []string) {
 		lines = append(lines, `To have such calls paired, append each INTENT and its outcome with the same "callId".`)
 	}
 	say(n[saga.FlagWaiting], "call waits", "calls wait", " for approval.", " `sagalog approvals` shows what would run.")
-	resolve := " Find out what happened, and record it with --happened or --did-not:"
+	resolve := " Find out what happened, and record it with --happened [--result JSON] or --did-not:"
 	for _, seq := range o.Doubts {
-		resolve += "\n  " + a.commandLine("resolve", id, strconv.FormatInt(seq, 10))
+		resolve += "\n  " + a.resolveLine(id, seq)
 	}
 	say(n[saga.FlagInDoubt]+n[saga.FlagUndoInDoubt], "call or undo is", "calls or undos are", " in doubt.", resolve)
 	say(n[saga.FlagLeftBehind], "call was", "calls were", " left behind.", " `sagalog undo` tries again, and `sagalog resolve --undone` records a repair by hand.")
@@ -108,6 +115,7 @@ func (a *app) advice(id string, o engine.Overview) (lines []string) {
 type timelinePrinter struct {
 	out      *terminal
 	overview engine.Overview
+	unproven map[int64]saga.Line // the entries that are void, or only claims
 	full     bool
 	story    saga.Timeline
 	day      string
@@ -128,11 +136,24 @@ func (p *timelinePrinter) print(e *sagalog.Entry) {
 	}
 	if f := p.overview.Finding; f != nil && !p.broken && e.Seq >= f.Seq {
 		p.broken = true
-		out.Printf("%s\n", out.paint(red, "   !! the chain breaks here, and what follows cannot be trusted"))
+		what := "the chain breaks here"
+		if f.Kind == chain.Forged {
+			what = "this entry is forged"
+		}
+		out.Printf("%s\n", out.paint(red, "   !! "+what+", and what follows cannot be trusted"))
 	}
 
-	line := p.story.Add(e)
-	columns := []string{out.paint(faint, e.Time.Format("15:04:05.000")), out.paint(phaseStyles[e.Phase], fmt.Sprintf("%-8s", text.Escape(e.Phase)))}
+	add := p.story.Add
+	if p.unproven[e.Seq].Void {
+		add = p.story.Skip
+	}
+	line := add(e)
+	line.Claim = p.unproven[e.Seq].Claim
+	phaseStyle := phaseStyles[e.Phase]
+	if line.Void || line.Claim {
+		phaseStyle = faint
+	}
+	columns := []string{out.paint(faint, e.Time.Format("15:04:05.000")), out.paint(phaseStyle, fmt.Sprintf("%-8s", text.Escape(e.Phase)))}
 	if e.ToolName != "" {
 		columns = append(columns, out.paint(bold, text.Escape(e.ToolName)))
 	}

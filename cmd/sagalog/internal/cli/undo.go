@@ -63,20 +63,26 @@ Exit codes: 0 all is undone, 1 something is left behind, 3 not done yet.`,
 			if u.policy, u.label, err = u.server.load(cmd); err != nil {
 				return err
 			}
-			return a.withEngine(cmd.Context(), access(!dryRun), func(e *engine.Engine) error {
+			undo := func(e *engine.Engine) error {
 				u.id, u.engine = args[0], e.With(u.policy, nil)
 				plan, err := u.engine.Review().PreviewUndo(cmd.Context(), u.id, u.request)
 				if err != nil {
 					return err
-				} else if dryRun {
-					return u.printPlan(cmd.Context(), plan)
 				}
 				u.pointToFollower(cmd.Context(), plan)
+				if dryRun {
+					return u.printPlan(cmd.Context(), plan)
+				}
 				return u.run(cmd.Context(), plan.Report)
-			})
+			}
+			if dryRun {
+				return a.withEngine(cmd.Context(), readOnly, undo)
+			}
+			return a.withGuardedEngine(cmd, undo)
 		},
 	}
 	u.server.addFlags(cmd)
+	addGuardFlags(cmd)
 	flags := cmd.Flags()
 	flags.BoolVar(&dryRun, "dry-run", false, "show the plan, and do nothing")
 	flags.Int64Var(&u.request.To, "to", 0, "keep the calls that ran at or before this `SEQ`")

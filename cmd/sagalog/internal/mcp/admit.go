@@ -175,7 +175,7 @@ func (a *admission) begin() (*call, error) {
 	if err != nil {
 		return nil, err
 	} else if answer.Verdict != saga.Go {
-		return nil, a.explain(c, answer)
+		return nil, a.explain(answer)
 	}
 	c.attempt = saga.Attempt{Call: answer.Seq, Number: answer.Attempt}
 	if c.snapshot.Undoable {
@@ -226,8 +226,8 @@ func (a *admission) ask(c *call, q *engine.Question) (answer engine.Answer, err 
 	}
 }
 
-func (a *admission) explain(c *call, answer engine.Answer) error {
-	id, seq := c.view.ID(), strconv.FormatInt(answer.Seq, 10)
+func (a *admission) explain(answer engine.Answer) error {
+	id, seq := answer.SagaID, strconv.FormatInt(answer.Seq, 10)
 	var why string
 	switch answer.Step {
 	case saga.Waiting:

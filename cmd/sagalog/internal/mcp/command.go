@@ -35,7 +35,7 @@ func Label(command []string) string {
 func Environment(env []string) []string {
 	return slices.DeleteFunc(slices.Clone(env), func(variable string) bool {
 		name, _, _ := strings.Cut(strings.ToUpper(variable), "=")
-		return name == "SAGALOG_DB" || name == "SAGALOG_SECRET" || name == "SAGALOG_KEY"
+		return name == "SAGALOG_DB" || name == "SAGALOG_SECRET" || name == "SAGALOG_OLD_SECRET" || name == "SAGALOG_KEY"
 	})
 }
 

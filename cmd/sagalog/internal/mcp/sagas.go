@@ -18,8 +18,8 @@ import (
 // A view is a saga that this proxy records in.
 type view struct {
 	*engine.Gate
-	found int64    // its last seq when this proxy came to it
-	made  sync.Map // the seqs of this proxy's calls that have an undo
+	found int64     // its last seq when this proxy came to it
+	made  *sync.Map // the seqs of this proxy's calls that have an undo
 }
 
 // A client that names its sagas may go through any number of them.
@@ -30,8 +30,9 @@ type sagas struct {
 	byID    *lru.Cache[string, *view] // also those that have ended, whose undo may still have to be run
 	current *lru.Cache[string, *view] // by the name that calls ask for
 
-	mu     sync.Mutex // is held while a saga is begun
-	own    *view      // for the calls that name no saga
+	mu     sync.Mutex   // is held while a saga is begun
+	own    *view        // for the calls that name no saga
+	ended  *engine.Gate // the last own saga, if an undo has ended it
 	closed bool
 }
 
@@ -43,7 +44,7 @@ func newSagas(config Config) *sagas {
 
 // keep returns the view of a gate's saga, which it makes if there is none.
 func (s *sagas) keep(g *engine.Gate) *view {
-	v := &view{Gate: g, found: g.Progress().Seq}
+	v := &view{Gate: g, found: g.Progress().Seq, made: new(sync.Map)}
 	earlier, _, _ := s.byID.PeekOrAdd(g.ID(), v)
 	return cmp.Or(earlier, v)
 }
@@ -76,6 +77,10 @@ func (s *sagas) get(ctx context.Context, asked string) (*view, error) {
 		s.Say(fmt.Sprintf("saga %s has ended; recording in saga %s", name, g.ID()))
 	}
 	v := s.keep(g)
+	if v.Gate != g { // it was taken up for its undos, and does not know what it follows
+		v = &view{g, v.found, v.made}
+		s.byID.Add(g.ID(), v)
+	}
 	s.current.Add(name, v)
 	return v, nil
 }
@@ -91,6 +96,7 @@ func (s *sagas) getOwn(ctx context.Context) (*view, error) {
 		if err != nil {
 			return nil, err
 		}
+		g.Follow(s.ended)
 		s.own = s.keep(g)
 		s.Say("recording in saga " + g.ID())
 	}
@@ -103,7 +109,7 @@ func (s *sagas) retire(v *view, asked string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.own == v {
-		s.own = nil
+		s.own, s.ended = nil, v.Gate
 		s.byID.Add(v.ID(), v)
 	}
 }

@@ -31,7 +31,7 @@ func runUndos(ctx context.Context, g *engine.Gate, p *policy.Policy, client mcpw
 		if gone != nil || !mine(c) {
 			return engine.Undo{Elsewhere: true}
 		}
-		return p.Undo(client.Call, c, r)
+		return p.Undo(client.Call, c, r, g.FormerSecrets(ctx)...)
 	}
 	err := g.RunUndos(ctx, u)
 	return cmp.Or(err, gone)
