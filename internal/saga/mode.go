@@ -49,6 +49,10 @@ var (
 	// does not repeat a conversation, and only a person undoes one.
 	GoesOnAlone = Trait{Function, Workflow, Loop, Remote}
 
+	// CallerAborts means that whoever makes the calls can also abort the saga. MCP has no
+	// message for that, so there only a person asks for an undo.
+	CallerAborts = Trait{Function, Workflow, Loop, Remote}
+
 	// CommitsUnfinished means that the saga can complete while calls wait or are in
 	// doubt. An MCP client leaves when it likes, and cannot be told to stay.
 	CommitsUnfinished = Trait{Proxy}
