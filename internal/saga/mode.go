@@ -49,6 +49,10 @@ var (
 	// does not repeat a conversation, and only a person undoes one.
 	GoesOnAlone = Trait{Function, Workflow, Loop, Remote}
 
+	// NeedsResults means that a call which has happened returns only once its result is
+	// known. A Go tool must return a value of its type, while a model can be told in words.
+	NeedsResults = Trait{Function, Workflow, Loop}
+
 	// CallerAborts means that whoever makes the calls can also abort the saga. MCP has no
 	// message for that, so there only a person asks for an undo.
 	CallerAborts = Trait{Function, Workflow, Loop, Remote}

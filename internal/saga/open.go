@@ -28,6 +28,7 @@ type Request struct {
 	Note       string // why a call is Permanent
 	Before     []byte // JSON that its undo will need; if it does not fit, the call is Permanent
 	Idempotent bool
+	NoResult   bool          // its tool returns nothing, so its caller needs no result
 	Timeout    time.Duration // 0 for DefaultTimeout
 
 	Approval time.Duration // if not 0, it needs approval, and a person has this long
@@ -103,6 +104,9 @@ func (s *State) Open(now time.Time, r *Request) (Verdict, int64, []chain.Entry, 
 		return verdict, s.Seq + 1, entries, err
 	}
 	if c.Run.Step == Done && r.Call == 0 && r.Key == "" && !s.Ended() {
+		if c.lacksResult() && s.Start.Mode.Has(NeedsResults) && !r.NoResult {
+			return WasDone, c.Seq, nil, nil // the caller gets an error, and will come back for this same call
+		}
 		// The entry shows that the agent has now been told, so its next such call is a new one.
 		e := entry(r.Tool, PhaseRefused, Payload{
 			Nth: s.nth("", c.Identity), Server: r.Server, HMAC: c.hmac(r), Redacted: r.Redacted, Repeats: c.Seq, Error: fmt.Sprintf("it repeats call %d, which has happened", c.Seq),
