@@ -187,7 +187,7 @@ func (s *State) repeated(now time.Time, r *Request, id Identity) *Call {
 			unknown = c
 		}
 	}
-	if unknown == nil && last.Unseen && !last.UndoAsked {
+	if unknown == nil && last.Unseen && last.Undo.Step != Done {
 		return last
 	}
 	return unknown
