@@ -49,6 +49,11 @@ var (
 	// does not repeat a conversation, and only a person undoes one.
 	GoesOnAlone = Trait{Function, Workflow, Loop, Remote}
 
+	// RetriesByRepeat means that the next attempt of a call is asked for by repeating the
+	// call. A request over HTTP cannot name it otherwise, unless it has a key. Go code
+	// does name it, so there an equal call is a parallel one.
+	RetriesByRepeat = Trait{Remote}
+
 	// NeedsResults means that a call which has happened returns only once its result is
 	// known. A Go tool must return a value of its type, while a model can be told in words.
 	NeedsResults = Trait{Function, Workflow, Loop}

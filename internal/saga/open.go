@@ -176,6 +176,8 @@ func (s *State) repeated(now time.Time, r *Request, id Identity) *Call {
 	switch {
 	case last == nil, last.Run.Step == Waiting, last.Run.Step == Approved, last.Run.Step == Rejected:
 		return last
+	case last.Run.Step == Ready && !last.Run.Resolved && s.Start.Mode.Has(RetriesByRepeat):
+		return last
 	case r.Idempotent && !s.Start.Mode.Has(Retries):
 		return nil
 	}
