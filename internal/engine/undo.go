@@ -153,7 +153,9 @@ func (g *Gate) awaitTurn(ctx context.Context, u Undoer) (again bool, _ error) {
 // have undos still to run.
 func (e *Engine) Undos(ctx context.Context, start saga.Start, from Place) iter.Seq2[*Gate, error] {
 	return store.Stream(func(yield func(*Gate) bool) error {
-		for summary, err := range e.inStage(ctx, saga.StageUndoing, from.After()) {
+		// A saga with a request for approval is in the stage of that, also during a partial undo.
+		stages := []string{string(saga.StageUndoing), string(saga.StageWaiting)}
+		for summary, err := range e.summaries(ctx, store.Filter{Stages: stages, After: from.After()}) {
 			var v *view
 			if err == nil {
 				v, err = e.load(ctx, summary.SagaID)
