@@ -58,6 +58,11 @@ var (
 	// known. A Go tool must return a value of its type, while a model can be told in words.
 	NeedsResults = Trait{Function, Workflow, Loop}
 
+	// FailsLateCalls means that a call which succeeds after its undo was asked for gives
+	// its caller an error. A Go program runs that undo itself. The other ways report the
+	// success, which the undo then follows.
+	FailsLateCalls = Trait{Function, Workflow, Loop}
+
 	// CallerAborts means that whoever makes the calls can also abort the saga. MCP has no
 	// message for that, so there only a person asks for an undo.
 	CallerAborts = Trait{Function, Workflow, Loop, Remote}
