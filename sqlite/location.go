@@ -87,7 +87,7 @@ func (l *location) check() (fs.FileInfo, error) {
 		return nil, err
 	}
 	for _, suffix := range []string{logSuffix, indexSuffix} {
-		if l.files[suffix] == nil {
+		if l.files[suffix] == nil || surelyAt(l.realPath+suffix, l.files[suffix]) {
 			continue
 		}
 		now, err := l.stat(suffix)
