@@ -104,7 +104,7 @@ func (s *State) Open(now time.Time, r *Request) (Verdict, int64, []chain.Entry, 
 		return verdict, s.Seq + 1, entries, err
 	}
 	if c.Run.Step == Done && r.Call == 0 && r.Key == "" && !s.Ended() {
-		if c.lacksResult() && s.Start.Mode.Has(NeedsResults) && !r.NoResult {
+		if c.takesResult() && c.NoResult && s.Start.Mode.Has(NeedsResults) && !r.NoResult {
 			return WasDone, c.Seq, nil, nil // the caller gets an error, and will come back for this same call
 		}
 		// The entry shows that the agent has now been told, so its next such call is a new one.
