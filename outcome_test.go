@@ -154,3 +154,30 @@ func TestAnUndoIsBoundToItsPreviewAndADecisionToItsInput(t *testing.T) {
 		s.wantLeft(report, "wire: no undo")
 	})
 }
+
+func TestAResolvedResultCanBeCorrectedUntilItIsUsed(t *testing.T) {
+	eachShop(t, func(s *shop) {
+		body := calls(nil, s.scripted(sagalog.ErrInDoubt), s.tool("b"))
+		happened := func(result string) error {
+			return s.journal.Resolve(s.Context(), "s", 2, sagalog.Resolution{By: "ops", Happened: true, Result: []byte(result)})
+		}
+		s.wantIs(s.run(body), sagalog.ErrInDoubt)
+		must(s, happened(`{"of":"another type"}`))
+		s.wantIs(s.run(body), sagalog.ErrSuspended)
+		must(s, happened(`"receipt"`))
+		must(s, s.run(body))
+		s.wantIs(happened(`"another"`), sagalog.ErrDecided)
+	})
+}
+
+func TestTheCauseOfAnAbortKeepsItsType(t *testing.T) {
+	eachShop(t, func(s *shop) {
+		body := calls(&declined{code: 51})
+		s.aborted(s.run(body))
+		for _, err := range []error{s.run(body), s.journal.Wait(s.Context(), "s", nil)} {
+			if d, ok := errors.AsType[*declined](err); !ok || d.code != 51 {
+				s.Errorf("got %v", err)
+			}
+		}
+	})
+}

@@ -14,6 +14,8 @@ import (
 
 	"github.com/sagalog/sagalog"
 	"github.com/sagalog/sagalog/internal/engine"
+	"github.com/sagalog/sagalog/internal/runner"
+	"github.com/sagalog/sagalog/internal/saga"
 	"github.com/sagalog/sagalog/internal/test/storetest"
 )
 
@@ -233,13 +235,17 @@ func TestTheIndexIsRebuiltFromTheEntries(t *testing.T) {
 	})
 }
 
-func TestTheJournalsOwnSagaGoesOnWhenItIsImportedAfterARestore(t *testing.T) {
+func TestTheJournalsOwnSagaGoesOnOnceItIsImportedAndAdopted(t *testing.T) {
 	eachShop(t, func(s *shop) {
 		s.wantIs(s.run(calls(nil, s.tool("a"), s.wire())), sagalog.ErrWaiting)
 		exported := s.entries()
 		s.db.Tamper(s, `DELETE FROM sagalog_entries; DELETE FROM sagalog_sagas`)
 		_, err := s.process().Import(s.Context(), exported)
 		must(s, err)
+		storetest.Intact(s, s.journal)
+		s.wantIs(s.journal.Approve(s.Context(), "s", 4, ops), sagalog.ErrNotAdopted)
+		adoption := engine.Adoption{Adoption: saga.Adoption{By: "ops", Moved: true}, SagaIDs: []string{"s"}}
+		must(s, (*runner.Runner)(s.journal).Engine().Review().Adopt(s.Context(), adoption, func(string, *engine.Summary, error) {}))
 		s.approve()
 		must(s, s.run(calls(nil, s.tool("a"), s.wire())))
 		s.wantEffects("a 1", "wire 2")

@@ -81,6 +81,7 @@ func TestKeptCheckpointsStillVouchForTheirJournal(t *testing.T) {
 		if got := proofOf(t, j, "order-1"); got != string(proof) {
 			t.Errorf("the proof is now\n%s", got)
 		}
+		must(t, os.MkdirAll(j.Dir, 0o700))
 		j.Seal()
 		if name := filepath.Base(checkpoints(t, j)[0]); !bytes.HasPrefix(fixture(t, "checkpoints/"+name), []byte(signer.Name()+"\n4\n")) {
 			t.Errorf("the checkpoint is now named %s", name)

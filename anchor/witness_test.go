@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -131,6 +132,7 @@ func TestWitnessThatCannotVouchIsNoPass(t *testing.T) {
 	w.Stop()
 	wantFailure(t, verifyError(t, j.Verifier()), "connection refused")
 	j.Append(1, "a")
+	must(t, os.MkdirAll(j.Dir, 0o700))
 	dir := anchor.Dir(j.Dir)
 	if seal, err := j.With(j.Anchors[0], dir).Sealer().Seal(t.Context()); err == nil || !slices.Equal(seal.Published, []string{j.Dir}) {
 		t.Errorf("got %+v, %v", seal, err)

@@ -74,7 +74,7 @@ func openCalls(ctx context.Context, p place, watch *stopwatch) (system, error) {
 	if err != nil {
 		return nil, err
 	}
-	return calls{sagalog.New(s), watch}, nil
+	return calls{sagalog.New(s, sagalog.WithJournalSecret([]byte("the secret of a benchmark"), nil)), watch}, nil
 }
 
 func (c calls) saga(ctx context.Context, id string) error {

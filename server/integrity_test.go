@@ -99,7 +99,8 @@ func TestADamagedSagaIsShownAsSuchAndNothingIsDoneWithIt(t *testing.T) {
 			r.get(auditor, "/sagacity/approvals").want(200, "0", "")
 			r.get(approver, "/").want(200).lacks(">Approve<")
 			r.get(approver, "/sagas").want(200).has(`badge bad`, "Tampered")
-			r.get(approver, "/saga?id=s").want(200).has("Tampered ("+kind+")", `class="line bad"`).lacks(">Approve<", "Undo…", `href="#verified"`)
+			// With the secret, the page finds the first entry that was rewritten, and not only the sealed one after it.
+			r.get(approver, "/saga?id=s").want(200).has("Tampered ("+strings.Replace(kind, "rewritten", "forged", 1)+")", `class="line bad"`).lacks(">Approve<", "Undo…", `href="#verified"`)
 			r.get(auditor, "/sagacity/audit/s/verify").want(200, "valid", "false", "breakAtIndex", c.breakAt)
 			r.get(auditor, k.path+"/verification").want(200, "valid", "false", "findings.0.kind", kind)
 			r.get(auditor, k.path+"/proof").want(409, "code", "damaged")

@@ -13,7 +13,11 @@ import (
 
 	"github.com/sagalog/sagalog"
 	"github.com/sagalog/sagalog/anchor"
+	"github.com/sagalog/sagalog/internal/engine"
 	"github.com/sagalog/sagalog/internal/jsonl"
+	"github.com/sagalog/sagalog/internal/runner"
+	"github.com/sagalog/sagalog/internal/saga"
+	"github.com/sagalog/sagalog/internal/store/trust"
 	"github.com/sagalog/sagalog/internal/test/storetest"
 	"github.com/sagalog/sagalog/internal/test/testenv"
 )
@@ -41,23 +45,27 @@ func check(t *testing.T, db *storetest.DB, fixture string) {
 	must(t, os.CopyFS(dir, os.DirFS(fixture)))
 	if db.Server == nil {
 		copyFile(t, filepath.Join(dir, "journal.db"), db.Location)
+		if _, err := os.Stat(filepath.Join(dir, "journal.db.secret")); err == nil {
+			copyFile(t, filepath.Join(dir, "journal.db.secret"), db.Location+".secret")
+		}
 	} else {
 		run(t, "psql", "--no-psqlrc", "--set", "ON_ERROR_STOP=1", "--file", filepath.Join(dir, "journal.sql"), db.Location)
 	}
+	checkReadOnly(t, db, filepath.Join(dir, "export.jsonl"))
+	upgrade(t, db)
 	store := db.AsApplication(t).Store(t)
 	j := storetest.Journal(t, store, options(time.Hour)...)
-	checkExport(t, j, filepath.Join(dir, "export.jsonl"))
 
 	public, err := anchor.ReadPublicKey(filepath.Join(dir, "seal.key.pub"))
 	must(t, err)
 	verifier := anchor.Verifier{Store: store, Keys: []*anchor.PublicKey{public}, Anchors: []anchor.Anchor{anchor.Dir(filepath.Join(dir, "anchor"))}}
-	wantAnchored := func() {
+	wantAnchored := func(unanchored int64) {
 		t.Helper()
-		if r, err := verifier.Verify(t.Context(), sagalog.VerifyOptions{}); err != nil || !r.Valid || r.SagaCount != 5 || r.ErasedCount != 1 || r.UnanchoredCount != 0 {
+		if r, err := verifier.Verify(t.Context(), sagalog.VerifyOptions{}); err != nil || !r.Valid || r.SagaCount != 5 || r.ErasedCount != 1 || r.Unauthenticated || r.UnanchoredCount > unanchored {
 			t.Fatalf("the check: %+v, %v", r, err)
 		}
 	}
-	wantAnchored()
+	wantAnchored(2) // an adoption adds an entry to each unfinished saga
 	proof, err := os.ReadFile(filepath.Join(dir, "completed.proof"))
 	must(t, err)
 	if r, err := verifier.VerifyProof(t.Context(), bytes.NewReader(proof), "completed"); err != nil || !r.Valid || r.EntryCount != 6 {
@@ -73,7 +81,32 @@ func check(t *testing.T, db *storetest.DB, fixture string) {
 	must(t, err)
 	_, err = anchor.NewSealer(store, key, verifier.Anchors...).Seal(t.Context())
 	must(t, err)
-	wantAnchored()
+	wantAnchored(0)
+}
+
+// checkReadOnly reads the journal as it was stored, before anything has migrated it.
+func checkReadOnly(t *testing.T, db *storetest.DB, exportPath string) {
+	store, err := db.OpenReadOnly(t.Context())
+	must(t, err)
+	j := sagalog.New(store, options(time.Hour)...)
+	defer j.Close()
+	checkExport(t, j, exportPath)
+	if status, err := j.Status(t.Context(), "waiting"); status != sagalog.Waiting {
+		t.Errorf("the waiting saga is %q: %v", status, err)
+	}
+}
+
+// upgrade takes the steps of the changelog. A SQLite journal that was copied with its secret is also adopted.
+func upgrade(t *testing.T, db *storetest.DB) {
+	j := sagalog.New(db.Store(t), options(time.Hour)...)
+	defer j.Close()
+	e := (*runner.Runner)(j).Engine()
+	if db.Server != nil {
+		_, err := trust.VouchForFirstRelease(t.Context(), e.Store)
+		must(t, err)
+	} else if !trust.Inspect(t.Context(), e.Store).OK {
+		must(t, e.Review().Adopt(t.Context(), engine.Adoption{Adoption: saga.Adoption{By: "ops", Moved: true}}, func(string, *engine.Summary, error) {}))
+	}
 }
 
 func export(t *testing.T, j *sagalog.Journal) (text []byte) {

@@ -62,6 +62,7 @@ func write(t *testing.T, db *storetest.DB, dir string) {
 	must(t, j.Close())
 	if db.Server == nil {
 		copyFile(t, db.Location, filepath.Join(dir, "journal.db"))
+		copyFile(t, db.Location+".secret", filepath.Join(dir, "journal.db.secret"))
 	} else {
 		run(t, "pg_dump", "--no-owner", "--no-privileges", "--file", filepath.Join(dir, "journal.sql"), db.Location)
 	}

@@ -745,7 +745,7 @@ components:
       type: object
       required: [kind, sagaId, seq, message]
       properties:
-        kind: {type: string, enum: [edited, missing, truncated, deleted, rewritten, log]}
+        kind: {type: string, enum: [edited, missing, truncated, deleted, rewritten, log, forged]}
         sagaId: {type: string, description: Empty for the kind log.}
         seq: {type: integer, format: int64, description: The first entry known to be wrong or absent.}
         message: {type: string}
@@ -774,6 +774,7 @@ components:
         entryCount: {$ref: "#/components/schemas/Count"}
         anchored: {type: boolean, description: "If false, a cut tail, a deleted saga and a rewritten history are not ruled out."}
         unanchoredCount: {$ref: "#/components/schemas/Count"}
+        unauthenticated: {type: boolean, description: "The server lacks the journal's secret, so a forged entry has not been ruled out."}
         erasedCount: {$ref: "#/components/schemas/Count"}
         pendingErasureCount: {$ref: "#/components/schemas/Count"}
         findings: {type: array, items: {$ref: "#/components/schemas/Finding"}}

@@ -19,6 +19,9 @@ type mainWithServer struct{ *testing.M }
 
 func (m mainWithServer) Run() int {
 	defer pgtest.StopShared()
+	if err := os.Setenv("SAGALOG_SECRET", storetest.Secret); err != nil {
+		panic(err)
+	}
 	return m.M.Run()
 }
 
@@ -53,6 +56,9 @@ func runScript(t *testing.T, db *storetest.DB, script string, env map[string]str
 		RequireExplicitExec: true,
 		Setup: func(e *testscript.Env) error {
 			e.Setenv("SAGALOG_DB", db.Location)
+			if db.Server != nil {
+				e.Setenv("SAGALOG_SECRET", storetest.Secret)
+			}
 			e.Setenv("TESTDATA", filepath.Join(testenv.Root(), "testdata"))
 			e.Setenv("GORACE", "atexit_sleep_ms=0")
 			for name, value := range env {

@@ -99,3 +99,29 @@ func TestAClientGoesOnAfterItsSagaIsUndone(t *testing.T) {
 	w.wantPhases("work+2", "INTENT EXECUTED")
 	w.match(w.run(0, "undo", "work"), `sagalog undo work\+2`)
 }
+
+func TestADoubtHoldsItsRepeatInTheSagaThatFollows(t *testing.T) {
+	t.Parallel()
+	for _, flags := range [][]string{{"mcp"}, {"mcp", "--saga", "work"}} {
+		t.Run(strings.Join(flags, " "), func(t *testing.T) {
+			w := newWorld(t)
+			r := w.rig(flags...)
+			r.call("1", "charge", "{}", failure("the request timed out"))
+			first := w.sagaIDs()[0]
+			w.run(1, "undo", first)
+			r.client.send(request("2", "charge", "{}"))
+			w.match(r.client.next(), "nobody knows.*sagalog resolve "+first+" 2")
+			w.run(0, "resolve", first, "2", "--did-not")
+			r.call("3", "charge", "{}", text("ok"))
+		})
+	}
+}
+
+func TestAResolvedCallIsNotPutInDoubtAgain(t *testing.T) {
+	w := newWorld(t)
+	r := w.rig("mcp", "--saga", "s")
+	r.client.pass(r.server, request("1", "charge", "{}"))
+	w.run(0, "resolve", "s", "2", "--happened")
+	r.hangUp()
+	w.wantPhases("s", "INTENT EXECUTED")
+}

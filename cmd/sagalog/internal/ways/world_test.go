@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"flag"
 	"fmt"
-	"os"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -29,9 +27,8 @@ const (
 )
 
 func TestMain(m *testing.M) {
-	// A policy that redacts would otherwise make a key in the config folder. Flags are
-	// parsed later, so -rapid.checks can override the number of sagas.
-	if err := errors.Join(os.Setenv("SAGALOG_SECRET", secretKey), flag.Set("rapid.checks", "50")); err != nil {
+	// Flags are parsed later, so -rapid.checks can override the number of sagas.
+	if err := flag.Set("rapid.checks", "50"); err != nil {
 		panic(err)
 	}
 	storetest.Main(m, map[string]testenv.Child{"relay": runRelay})
