@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/sagalog/sagalog/chain"
 	"github.com/sagalog/sagalog/internal/jsonl"
@@ -60,6 +61,11 @@ func readTable(ctx context.Context, conn *pgx.Conn, zone *time.Location, add fun
 		zone = time.UTC // the column was converted, and holds instants
 	}
 
+	// A policy that hides rows would otherwise make the import shorter, without a word.
+	// This is no parameter of the connection, since a pooler refuses those that it does not know.
+	if _, err := conn.Exec(ctx, `BEGIN READ ONLY; SET LOCAL row_security = off`); err != nil {
+		return "", err
+	}
 	var e, prev chain.Entry
 	var input, payload string
 	clock := wallClock{zone: zone, proven: map[dayAtOffset]time.Time{}}
@@ -74,7 +80,10 @@ func readTable(ctx context.Context, conn *pgx.Conn, zone *time.Location, add fun
 		prev = e
 		return add(&e)
 	})
-	if err != nil {
+	var refusal *pgconn.PgError
+	if errors.As(err, &refusal) && refusal.Routine == "check_enable_rls" { // its code is that of any missing right
+		return "", fmt.Errorf("row-level security could hide entries from this role, so import as one with BYPASSRLS: %w", err)
+	} else if err != nil {
 		return "", err
 	}
 	if tag.RowsAffected() == 0 {

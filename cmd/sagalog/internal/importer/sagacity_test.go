@@ -189,3 +189,20 @@ func TestATableThatCannotBeReadSaysWhy(t *testing.T) {
 		t.Errorf("with a column phase_data: got %v", r.err)
 	}
 }
+
+func TestRowsThatAPolicyHidesAreAnErrorAndNoShorterImport(t *testing.T) {
+	t.Parallel()
+	db := restore(t, "table-utc.sql")
+	role := db.Server.NewRole(t)
+	must(t, db.Exec(`GRANT SELECT ON side_effect_journal TO `+role+`;
+		ALTER TABLE side_effect_journal ENABLE ROW LEVEL SECURITY;
+		CREATE POLICY tenant ON side_effect_journal USING (saga_id <> 'order-1001-completed')`))
+	urls := []string{db.Server.URL(role, db.Name), db.Server.NewPooler(t, role, db.Name)}
+	for _, url := range urls {
+		read(t, url, "").wantError(t, "import as one with BYPASSRLS")
+	}
+	must(t, db.Exec(`ALTER ROLE `+role+` BYPASSRLS`))
+	for _, url := range urls {
+		read(t, url, "").wantIntact(t, 86)
+	}
+}
