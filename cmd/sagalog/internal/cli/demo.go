@@ -15,8 +15,8 @@ func (a *app) demoCommand() *cobra.Command {
 		GroupID: groupSetUp,
 		Short:   "See what sagalog does, on a scratch journal",
 		Long: `Tell the story of sagalog on a scratch journal, DIR/journal.db, which is left
-intact, with its key and anchor, for you to look at. Only copies are tampered with.
-Your own journal is not opened.`,
+intact, with its key and anchor, for you to look at. Only other scratch files are
+tampered with. Your own journal is not opened.`,
 		Example: `  sagalog demo
   sagalog demo --dir ./try`,
 		Args: argCount(0, 0),

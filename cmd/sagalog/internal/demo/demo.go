@@ -51,6 +51,9 @@ func Run(ctx context.Context, dir string, out io.Writer, heading func(string) st
 	if err := s.tamper(ctx); err != nil {
 		return err
 	}
+	if err := s.forge(ctx); err != nil {
+		return err
+	}
 
 	s.startStep("The journal itself is intact. Try these")
 	db := shellQuote(s.journal)

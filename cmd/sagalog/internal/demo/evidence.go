@@ -78,6 +78,11 @@ func (s *story) editCopyAndVerify(ctx context.Context, sql string) error {
 		s.say("the chain alone still verifies, but the anchor knows better")
 	}
 	report, err := s.verify(ctx, store)
+	return s.sayCaught(report.Report, err)
+}
+
+// sayCaught tells the findings of a check that must not have passed.
+func (s *story) sayCaught(report sagalog.Report, err error) error {
 	if err == nil && report.Valid {
 		err = errors.New("the change was not caught, which is a bug in sagalog")
 	}
@@ -95,7 +100,11 @@ func copyAndEdit(from, to, sql string) error {
 	if err != nil {
 		return err
 	}
-	db, err := sqlite3.OpenFlags(to, sqlite3.OPEN_READWRITE)
+	return execSQL(to, sql)
+}
+
+func execSQL(path, sql string) error {
+	db, err := sqlite3.OpenFlags(path, sqlite3.OPEN_READWRITE)
 	if err != nil {
 		return err
 	}
