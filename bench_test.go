@@ -10,7 +10,10 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/sagalog/sagalog"
+	"github.com/sagalog/sagalog/chain"
+	"github.com/sagalog/sagalog/internal/store/keyring"
 	"github.com/sagalog/sagalog/internal/test/storetest"
+	"github.com/sagalog/sagalog/internal/test/testenv"
 )
 
 var echo = sagalog.NewTool("echo", func(_ context.Context, n int) (int, error) { return n, nil }).
@@ -74,6 +77,50 @@ func BenchmarkBesideFinishedSagas(b *testing.B) {
 				for b.Loop() {
 					must(b, j.WorkOnce(b.Context()))
 				}
+			})
+		}
+	}
+}
+
+// BenchmarkMACShare compares the processor time of a call with that of the MACs on its
+// two entries. It counts this process alone, so on PostgreSQL the true share is smaller.
+// Calls that share their commits are the cheapest, and give the MAC its largest share.
+func BenchmarkMACShare(b *testing.B) {
+	const callsPerSaga, entriesPerCall, macs = 100, 2, 500_000
+	for _, kind := range storetest.Kinds {
+		for _, sagas := range []int{1, 64} {
+			b.Run(fmt.Sprintf("%s/sagas=%d", kind, sagas), func(b *testing.B) {
+				s := storetest.New(b, kind).Store(b)
+				j := storetest.Journal(b, s)
+				keys, err := s.Shared().Keyring.ForWriting(b.Context())
+				must(b, err)
+
+				began := testenv.ProcessorTime(b)
+				for round := 0; b.Loop(); round++ {
+					var agents errgroup.Group
+					for agent := range sagas {
+						agents.Go(func() error {
+							return j.Run(b.Context(), fmt.Sprint(round, "-", agent), func(ctx context.Context) (err error) {
+								for n := 0; n < callsPerSaga && err == nil; n++ {
+									_, err = echo.Call(ctx, n)
+								}
+								return err
+							})
+						})
+					}
+					must(b, agents.Wait())
+				}
+				perCall := float64(testenv.ProcessorTime(b)-began) / float64(b.N*sagas*callsPerSaga)
+
+				began = testenv.ProcessorTime(b)
+				for range macs {
+					keys.Sign(keyring.Live, chain.Genesis)
+				}
+				perCallInMACs := float64(testenv.ProcessorTime(b)-began) / macs * entriesPerCall
+				b.ReportMetric(0, "ns/op")
+				b.ReportMetric(perCall, "cpu-ns/call")
+				b.ReportMetric(perCallInMACs, "mac-ns/call")
+				b.ReportMetric(100*perCallInMACs/perCall, "mac-%")
 			})
 		}
 	}

@@ -2,6 +2,8 @@ package anchor_test
 
 import (
 	"bytes"
+	"context"
+	"errors"
 	"fmt"
 	"testing"
 	"time"
@@ -81,6 +83,47 @@ func BenchmarkVerify(b *testing.B) {
 					}
 				}
 				b.ReportMetric(float64(want)*float64(b.N)/b.Elapsed().Seconds(), "entries/s")
+			})
+		}
+	}
+}
+
+// BenchmarkResume resumes a sealed saga of ten calls, up to the approval that it waits
+// for, in anchored journals of very different sizes. Each time the saga is read from
+// the database, and is held against its leaves and the newest checkpoint.
+func BenchmarkResume(b *testing.B) {
+	echo := sagalog.NewTool("echo", func(_ context.Context, n int) (int, error) { return n, nil }).
+		NeedsApprovalIf(time.Hour, func(n int) bool { return n == 10 })
+	body := func(ctx context.Context) (err error) {
+		for n := 0; err == nil; n++ {
+			_, err = echo.Call(ctx, n)
+		}
+		return err
+	}
+	for _, kind := range storetest.Kinds {
+		for _, others := range []int{100, 10_000, 300_000} {
+			b.Run(fmt.Sprintf("%s/others=%d", kind, others), func(b *testing.B) {
+				j := anchortest.New(b, storetest.New(b, kind))
+				resume := func(journal *sagalog.Journal) error {
+					if err := journal.Run(b.Context(), "resumed", body); !errors.Is(err, sagalog.ErrWaiting) {
+						return errors.Join(errors.New("the saga does not wait"), err)
+					}
+					return nil
+				}
+				// The saga's leaf is in the middle of the tree, where its proof is longest.
+				fill(b, j.Store, 0, others/2, 1)
+				j.Seal()
+				j.Use(resume)
+				j.Seal()
+				fill(b, j.Store, others/2, others, 1)
+				j.Seal()
+
+				b.ReportAllocs()
+				began := testenv.ProcessorTime(b)
+				for b.Loop() {
+					j.Use(resume) // a new journal has read nothing yet
+				}
+				b.ReportMetric(float64(testenv.ProcessorTime(b)-began)/float64(b.N), "cpu-ns/op")
 			})
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"os/user"
 	"strconv"
 	"syscall"
+	"testing"
+	"time"
 )
 
 // Tether makes cmd end with this process, even if that is killed.
@@ -43,4 +45,12 @@ func DropRoot(cmd *exec.Cmd, paths ...string) error {
 		}
 	}
 	return nil
+}
+
+// ProcessorTime returns how much this process has used so far. Other work on the
+// machine changes that far less than it changes the time on the clock.
+func ProcessorTime(t testing.TB) time.Duration {
+	var usage syscall.Rusage
+	Must(t, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
