@@ -24,10 +24,10 @@ bench:
 	go test -p 1 -run '^$$' -bench . -timeout 1h ./...
 	go -C bench test -run '^$$' -bench .
 
-# Runs writers, sagas, sealers and verifiers under faults, for DURATION on each store.
+# Runs writers, sagas, sealers and verifiers under faults, for DURATION on each store and on a pair of PostgreSQL servers.
 soak:
 	@bash scripts/tools/postgresql && bash scripts/tools/pgbouncer
-	go test -count=1 -timeout 0 -v -run '^TestSoak$$' $(TESTFLAGS) ./internal/test/soak -duration $(DURATION) -seed $(SEED)
+	go test -count=1 -timeout 0 -v -run '^TestSoak' $(TESTFLAGS) ./internal/test/soak -duration $(DURATION) -seed $(SEED)
 
 # Runs each fuzz target for FUZZTIME.
 fuzz:

@@ -11,6 +11,8 @@ import (
 
 	"github.com/sagalog/sagalog"
 	"github.com/sagalog/sagalog/anchor"
+	"github.com/sagalog/sagalog/internal/saga"
+	"github.com/sagalog/sagalog/internal/store/trust"
 	"github.com/sagalog/sagalog/internal/test/storetest"
 	"github.com/sagalog/sagalog/internal/test/testenv"
 )
@@ -29,7 +31,7 @@ func newOperator(t *testing.T, s site) *operator {
 	o.actor, err = s.join(t.Context(), "operator", sagalog.WithClock(o.now))
 	testenv.Must(t, err)
 	o.workflow = o.orders()
-	t.Cleanup(func() { testenv.Must(t, o.journal.Close()); testenv.Must(t, o.file.Close()) })
+	t.Cleanup(func() { testenv.Must(t, o.close()) })
 	return o
 }
 
@@ -38,14 +40,19 @@ func (o *operator) now() time.Time { return time.Now().Add(time.Duration(o.ahead
 // finishOrders does what a person and a worker would, and returns how many doubts it took.
 func (o *operator) finishOrders() (resolved int) {
 	unfinished := sagalog.Filter{Statuses: []sagalog.Status{sagalog.Running, sagalog.Waiting, sagalog.InDoubt, sagalog.Stalled, sagalog.Undoing}}
-	for range 3 {
+	// After a restore, each call and each undo of an order can be a doubt of its own.
+	for range 10 {
 		// The worker gets every chance to repeat a call before the doubt is lifted.
 		for range 3 {
 			o.ahead.Add(int64(time.Minute))
 			o.approve(o.t.Context())
 			o.failed(o.journal.WorkOnce(o.t.Context()))
 		}
-		for _, s := range storetest.Collect(o.t, o.journal.Sagas(o.t.Context(), unfinished)) {
+		left := storetest.Collect(o.t, o.journal.Sagas(o.t.Context(), unfinished))
+		if len(left) == 0 {
+			break
+		}
+		for _, s := range left {
 			resolved += o.resolve(s.SagaID)
 		}
 	}
@@ -55,12 +62,14 @@ func (o *operator) finishOrders() (resolved int) {
 // resolve looks in the ledger for what became of each call or undo that is in doubt.
 func (o *operator) resolve(order string) (resolved int) {
 	ctx := o.t.Context()
+	// A reservation in doubt must be repeated without a person, unless an adoption has put it there.
+	adopted := slices.ContainsFunc(storetest.Collect(o.t, o.journal.Entries(ctx, order)), func(e sagalog.Entry) bool { return e.Phase == saga.PhaseAdopted })
 	for i, call := range storetest.Collect(o.t, o.journal.Calls(ctx, order)) {
 		number, kind := int64(i+1), effect
 		if call.UndoStep != "" {
 			kind = undone
 		}
-		if call.Doubt != 0 && number != reserve {
+		if call.Doubt != 0 && (number != reserve || adopted) {
 			happened := slices.ContainsFunc(o.read(), func(e event) bool { return e.Kind == kind && e.Saga == order && e.Seq == number })
 			testenv.Must(o.t, o.journal.Resolve(ctx, order, call.Doubt, sagalog.Resolution{By: o.by, Happened: happened, DidNot: !happened}))
 			resolved++
@@ -78,21 +87,41 @@ func (o *operator) audit() (broken []string) {
 	if r := o.verify(o.t.Context()); !r.Valid || r.UnanchoredCount > 0 {
 		report("the last check did not pass, or found %d entries unanchored", r.UnanchoredCount)
 	}
-	for _, e := range o.read() {
-		if e.Kind == alarm {
-			report("false alarm from %s: %s", e.By, e.Text)
-		}
-	}
+	o.read()
+	o.auditAlarms(report)
 	o.auditAppends(report)
 	o.auditOrders(report)
 	return broken
 }
 
-func (o *operator) auditAppends(report func(string, ...any)) {
-	type place struct {
-		saga string
-		seq  int64
+// between returns a function that says whether the event at an index lies between
+// the first events of two kinds.
+func (o *operator) between(first, last string) func(int) bool {
+	from := slices.IndexFunc(o.events, func(e event) bool { return e.Kind == first })
+	to := slices.IndexFunc(o.events, func(e event) bool { return e.Kind == last })
+	return func(i int) bool { return from >= 0 && from < i && i < to }
+}
+
+type place struct {
+	saga string
+	seq  int64
+}
+
+func (o *operator) auditAlarms(report func(string, ...any)) {
+	forgeries, restored := map[place]bool{}, o.between(restoring, stopped)
+	for i, e := range o.events {
+		switch at := (place{e.Saga, e.Seq}); {
+		case e.Kind == forging:
+			forgeries[at] = true
+		case e.Kind == forged && !forgeries[at]:
+			report("%s says that entry %d of %s is forged, and it is honest", e.By, e.Seq, e.Saga)
+		case e.Kind == alarm && !restored(i):
+			report("false alarm from %s: %s", e.By, e.Text)
+		}
 	}
+}
+
+func (o *operator) auditAppends(report func(string, ...any)) {
 	hashes, parts := map[place]string{}, map[string][]string{}
 	for e, err := range o.journal.All(o.t.Context()) {
 		testenv.Must(o.t, err)
@@ -106,8 +135,9 @@ func (o *operator) auditAppends(report func(string, ...any)) {
 			report("request %s is stored in part or twice: %s", request, got)
 		}
 	}
-	for _, e := range o.events {
-		if e.Kind == acknowledged && hashes[place{e.Saga, e.Seq}] != e.Hash {
+	afterBackup := o.between(backingUp, stopped)
+	for i, e := range o.events {
+		if e.Kind == acknowledged && !afterBackup(i) && hashes[place{e.Saga, e.Seq}] != e.Hash {
 			report("entry %d of %s was acknowledged to %s, and is lost", e.Seq, e.Saga, e.By)
 		} else if e.Kind == refused && parts[e.Text] != nil {
 			report("request %s was refused to %s, and is stored", e.Text, e.By)
@@ -122,8 +152,13 @@ func (o *operator) auditOrders(report func(string, ...any)) {
 		courses[s.SagaID], stored[s.SagaID] = "", s
 	}
 	approved, keys := map[string]bool{}, map[event]bool{}
-	for _, e := range o.events {
-		switch e.By = ""; e.Kind {
+	afterBackup, newerThanBackup := o.between(backingUp, stopped), map[string]bool{}
+	for i, e := range o.events {
+		if _, known := courses[e.Saga]; !known {
+			newerThanBackup[e.Saga] = afterBackup(i)
+		}
+		e.By = ""
+		switch e.Kind {
 		case begun:
 			courses[e.Saga] += ""
 		case approving:
@@ -143,7 +178,10 @@ func (o *operator) auditOrders(report func(string, ...any)) {
 		if fails(order) {
 			want, status = want+"undone 3, undone 2, undone 1, ", sagalog.Undone
 		}
-		s := stored[order]
+		s, isStored := stored[order]
+		if !isStored && newerThanBackup[order] && !repeatsAStep(course) {
+			continue // the restore has removed it, so it stays where it had got to
+		}
 		// An undo that is in doubt does not hold up the older ones.
 		if i := strings.Index(course, undone); i >= 0 && s.Updated.Sub(s.Began) > toolTimeout {
 			undos := strings.SplitAfter(course[i:], ", ")
@@ -157,12 +195,22 @@ func (o *operator) auditOrders(report func(string, ...any)) {
 	}
 }
 
+func repeatsAStep(course string) bool {
+	steps := slices.Sorted(strings.SplitSeq(course, ", "))
+	return len(slices.Compact(steps)) < len(steps)
+}
+
 // Each sabotage stands for a bug that the soak must not miss.
 func TestTheAuditNoticesEachBrokenPromise(t *testing.T) {
 	t.Parallel()
 	find := func(o *operator, kind string, seq int64) event {
 		events := o.read()
 		return events[slices.IndexFunc(events, func(e event) bool { return e.Kind == kind && e.Seq == seq })]
+	}
+	noteRestore := func(o *operator, afterBackup ...event) {
+		for _, e := range slices.Concat([]event{{Kind: backingUp}}, afterBackup, []event{{Kind: restoring}, {Kind: stopped}}) {
+			o.note(e)
+		}
 	}
 	const notes = " WHERE phase = 'NOTE'"
 	for name, c := range map[string]struct {
@@ -203,6 +251,23 @@ func TestTheAuditNoticesEachBrokenPromise(t *testing.T) {
 			events := o.read()
 			events[slices.IndexFunc(events, func(e event) bool { return e.Kind == approving })] = event{}
 		}, "before its approval"},
+		"an honest entry that is called forged": {func(o *operator, _ *storetest.DB) {
+			o.note(event{Kind: forging, Saga: "order/0", Seq: 2})
+			o.failed(trust.Finding("order/0", 3))
+		}, "and it is honest"},
+		"an alarm after the recovery from a restore": {func(o *operator, _ *storetest.DB) {
+			noteRestore(o)
+			o.failed(sagalog.ErrNotAdopted)
+		}, "false alarm from operator"},
+		"a lost workflow that was in the backup": {func(o *operator, _ *storetest.DB) {
+			o.note(event{Kind: begun, Saga: "order/0"})
+			noteRestore(o, event{Kind: effect, Saga: "order/0", Seq: charge})
+		}, `order/0 took the course "effect 1, " and is ""`},
+		"a repeated effect of an order that a restore removed": {func(o *operator, _ *storetest.DB) {
+			e := event{Kind: effect, Saga: "order/0", Seq: charge}
+			noteRestore(o, e)
+			o.note(e)
+		}, `order/0 took the course "effect 1, effect 1, "`},
 		"an alarm that passes": {func(o *operator, db *storetest.DB) {
 			o.audit()
 			db.Tamper(o.t, "UPDATE sagalog_entries SET tool_name = 'x'"+notes)

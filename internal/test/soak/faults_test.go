@@ -28,14 +28,16 @@ func (r *rig) faults() (all []fault) {
 	all = append(all,
 		fault{"kill -9 of all", func() { r.killAll(); r.startAll() }},
 		fault{"kill -9 after an effect", func() { r.killAfter(effect) }},
-		fault{"kill -9 after an undo", func() { r.killAfter(undone) }})
+		fault{"kill -9 after an undo", func() { r.killAfter(undone) }},
+		fault{"forged approval", r.forgeApproval},
+		fault{"rotation of the secret", r.rotateSecret})
 	if r.disk != "" {
 		all = append(all, fault{"full disk", r.fillDisk})
 	}
-	if r.server == nil {
+	if r.db.Server == nil {
 		return all
 	}
-	all = append(all, fault{"crash of PostgreSQL", func() { r.server.Crash(); r.pause(); r.server.Start(r.t) }})
+	all = append(all, fault{"crash of PostgreSQL", func() { r.db.Server.Crash(); r.pause(); r.db.Server.Start(r.t) }})
 	for name, f := range map[string]pgtest.Fault{"lost": pgtest.LoseRequest, "unanswered": pgtest.LoseAnswer, "delayed": pgtest.DelayRequest} {
 		all = append(all,
 			fault{name + " append", func() { r.cut(r.proxy.OnAppend, f) }},

@@ -23,8 +23,14 @@ const (
 	trapped      = "trapped" // a tool has had its effect, and waits to be killed
 	sealed       = "sealed"
 	verified     = "verified"
-	alarm        = "alarm"   // someone reported damage
+	forging      = "forging" // the test is about to insert this entry
+	forged       = "forged"  // someone reported this entry as forged
+	alarm        = "alarm"   // someone reported other damage
 	trouble      = "trouble" // any other error, which the faults may cause
+
+	backingUp = "backing up" // whatever was stored before this is in the backup
+	restoring = "restoring"  // alarms are right from here on
+	stopped   = "stopped"    // every process has been stopped for the recovery
 )
 
 // An event is a line of the ledger.

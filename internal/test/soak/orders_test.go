@@ -3,9 +3,11 @@ package soak
 import (
 	"context"
 	"errors"
+	"fmt"
 	"hash/crc32"
 	"math/rand/v2"
 	"os"
+	"strings"
 	"sync"
 	"time"
 
@@ -21,10 +23,22 @@ const (
 
 const toolTimeout = 10 * time.Second
 
+const heldOrders = "order/held-"
+
 var errCancelled = errors.New("the order was cancelled")
 
 func fails(order string) bool { return crc32.ChecksumIEEE([]byte(order))%3 == 0 }
 func gated(order string) bool { return crc32.ChecksumIEEE([]byte(order))%4 == 0 }
+
+// heldOrder returns the id of an order that needs approval, and that no runner approves.
+func heldOrder(number int, failing bool) string {
+	for try := 0; ; try++ {
+		order := fmt.Sprint(heldOrders, number, "-", try)
+		if gated(order) && fails(order) == failing {
+			return order
+		}
+	}
+}
 
 // A step is the input of a tool.
 type step struct {
@@ -98,8 +112,8 @@ func (a *actor) runOrders(ctx context.Context) {
 
 func (a *actor) approve(ctx context.Context) {
 	for request, err := range a.journal.Approvals(ctx) {
-		if a.failed(err) {
-			return
+		if a.failed(err) || strings.HasPrefix(request.SagaID, heldOrders) {
+			continue
 		}
 		a.note(event{Kind: approving, Saga: request.SagaID})
 		if err := a.journal.Approve(ctx, request.SagaID, request.Seq, sagalog.Decision{By: a.by}); !errors.Is(err, sagalog.ErrDecided) {

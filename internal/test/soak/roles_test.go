@@ -16,6 +16,8 @@ import (
 	"github.com/sagalog/sagalog/chain"
 	"github.com/sagalog/sagalog/internal/backoff"
 	"github.com/sagalog/sagalog/internal/engine"
+	"github.com/sagalog/sagalog/internal/runner"
+	"github.com/sagalog/sagalog/internal/store/keyring"
 	"github.com/sagalog/sagalog/internal/test/storetest"
 )
 
@@ -56,9 +58,18 @@ func (s site) join(ctx context.Context, name string, options ...sagalog.Option) 
 	}
 	if err == nil {
 		a.journal = sagalog.New(a.store, options...)
+		a.verifier().Guard()
 	}
 	return a, err
 }
+
+func (a *actor) close() error { return errors.Join(a.journal.Close(), a.file.Close()) }
+
+func (a *actor) verifier() *anchor.Verifier {
+	return &anchor.Verifier{Store: a.store, Keys: []*anchor.PublicKey{a.key.Public()}, Anchors: []anchor.Anchor{a.anchor}}
+}
+
+func (a *actor) review() engine.Review { return (*runner.Runner)(a.journal).Engine().Review() }
 
 // roles are named by the part of a process's name before the first hyphen.
 var roles = map[string]func(*actor, context.Context){
@@ -77,11 +88,15 @@ func play(args []string) error {
 	return fmt.Errorf("%s has stopped by itself", name)
 }
 
-// failed notes an error, as an alarm if it claims damage.
+// failed notes an error, as an alarm if it claims damage, a restore or a wrong secret.
 func (a *actor) failed(err error) bool {
-	if engine.Untrusted(err) || errors.Is(err, sagalog.ErrDiverged) {
+	var finding *chain.Finding
+	switch {
+	case errors.As(err, &finding) && finding.Kind == chain.Forged:
+		a.note(event{Kind: forged, Saga: finding.SagaID, Seq: finding.Seq})
+	case engine.Untrusted(err), errors.Is(err, sagalog.ErrNotAdopted), errors.Is(err, keyring.ErrSecret), errors.Is(err, sagalog.ErrDiverged):
 		a.note(event{Kind: alarm, Text: err.Error()})
-	} else if err != nil {
+	case err != nil:
 		a.note(event{Kind: trouble, Text: err.Error()})
 	}
 	return err != nil
@@ -145,6 +160,8 @@ func (a *actor) seal(ctx context.Context) {
 			a.note(event{Kind: sealed})
 		}
 	}))
+	// A sealer ends at a damaged tree, which it has noted as an alarm. Only the rig ends a process.
+	time.Sleep(time.Hour)
 }
 
 func (a *actor) keepVerifying(ctx context.Context) {
@@ -152,8 +169,7 @@ func (a *actor) keepVerifying(ctx context.Context) {
 }
 
 func (a *actor) verify(ctx context.Context) anchor.Report {
-	v := anchor.Verifier{Store: a.store, Keys: []*anchor.PublicKey{a.key.Public()}, Anchors: []anchor.Anchor{a.anchor}}
-	report, err := v.Verify(ctx, sagalog.VerifyOptions{})
+	report, err := a.verifier().Verify(ctx, sagalog.VerifyOptions{})
 	if a.raise(report.Findings); !a.failed(err) && report.Valid {
 		a.note(event{Kind: verified})
 	}

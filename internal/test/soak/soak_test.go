@@ -38,83 +38,139 @@ func TestSoak(t *testing.T) {
 	})
 	for _, kind := range storetest.Kinds {
 		t.Run(kind, func(t *testing.T) {
-			r := newRig(t, kind, canMount)
-			t.Logf("seed %d", *seed)
-			var broken []string
-			defer func() {
-				r.summarise()
-				for _, promise := range broken[:min(len(broken), 30)] {
-					t.Error(promise)
-				}
-			}()
-			r.dealFaults()
-			o := newOperator(t, r.site)
-			t.Logf("%d calls and undos were left in doubt, and resolved from the ledger", o.finishOrders())
-			broken = o.audit()
+			r := newRigForFaults(t, kind, canMount)
+			r.runAndAudit(func() { r.dealFaults(r.faults()) })
 		})
 	}
 }
 
+func TestSoakWithFailovers(t *testing.T) {
+	t.Parallel()
+	pair := pgtest.NewPair(t)
+	db := storetest.On(t, pair.Primary, "")
+	role := grantNewRole(t, db)
+	db.Location = pair.URL("postgres", db.Name)
+	r := newRig(t, db, pair.URL(role, db.Name), t.TempDir())
+	failover := fault{"failover", func() { pair.Failover(t) }}
+	// After the first of the two, the URL begins with the standby.
+	r.runAndAudit(func() { r.dealFaults([]fault{failover, failover}) })
+}
+
 func newSite(t *testing.T, location, anchorDir string) site {
 	s := site{location, t.TempDir(), anchorDir}
-	key, err := anchor.GenerateKey("example.com/soak")
+	s.saveNewKey(t, "example.com/soak")
+	return s
+}
+
+func (s site) saveNewKey(t *testing.T, origin string) {
+	key, err := anchor.GenerateKey(origin)
 	testenv.Must(t, err)
 	testenv.Must(t, key.Save(s.keyPath()))
-	return s
 }
 
 // A rig is the processes on one database, and what can be done to them.
 type rig struct {
 	*reading
 	site      site
+	db        *storetest.DB // as its owner reaches it
+	ledger    *ledger
 	random    *rand.Rand
 	routes    map[string]string // to the journal, by the name of the process
 	processes map[string]*exec.Cmd
 	dealt     map[string]int
 
-	disk   string // holds the entries and the anchor; empty if it cannot be filled
-	server *pgtest.Server
-	proxy  *pgtest.Proxy
+	expectsAlarms bool
+
+	disk  string // holds the entries and the anchor; empty if it cannot be filled
+	proxy *pgtest.Proxy
 }
 
-func newRig(t *testing.T, kind string, canMount bool) *rig {
-	r := &rig{random: rand.New(rand.NewPCG(*seed, 0)), processes: map[string]*exec.Cmd{}, dealt: map[string]int{}}
-	dir := t.TempDir()
-	if canMount {
-		dir, _ = testenv.SmallDisk(t, 512)
-		r.disk = dir
+// newRig returns a rig whose processes all reach db by one route, and have their anchor in dir.
+func newRig(t *testing.T, db *storetest.DB, route, dir string) *rig {
+	r := &rig{
+		db: db, site: newSite(t, route, filepath.Join(dir, "anchor")), random: rand.New(rand.NewPCG(*seed, 0)),
+		routes: map[string]string{}, processes: map[string]*exec.Cmd{}, dealt: map[string]int{},
 	}
-	direct := filepath.Join(dir, "journal.db")
-	cut, pooled := direct, direct
-	if kind == "postgres" {
-		direct, cut, pooled = r.setUpPostgres(t)
+	for _, name := range []string{"writer-1", "writer-2", "writer-3", "runner-1", "runner-2", "sealer-1", "sealer-2", "verifier"} {
+		r.routes[name] = route
 	}
-	r.routes = map[string]string{
-		"writer-1": direct, "writer-2": cut, "writer-3": pooled, "runner-1": cut, "runner-2": pooled,
-		"sealer-1": cut, "sealer-2": pooled, "verifier": direct,
-	}
-	r.site = newSite(t, direct, filepath.Join(dir, "anchor"))
 	r.reading = newReading(t, r.site.ledgerPath())
+	r.ledger = &ledger{r.source, "rig"}
 	t.Cleanup(r.killAll)
 	return r
 }
 
-// setUpPostgres returns three routes for an application's role: direct, through
-// the proxy that cuts, and through PgBouncer.
-func (r *rig) setUpPostgres(t *testing.T) (direct, cut, pooled string) {
-	r.server = pgtest.Private(t)
-	r.proxy = r.server.NewProxy(t)
-	options := ""
-	if r.disk != "" {
-		tables := filepath.Join(r.disk, "tables")
+// newRigForFaults returns a rig with a disk to fill and, on PostgreSQL, three routes
+// for an application's role: direct, through the proxy that cuts, and through PgBouncer.
+func newRigForFaults(t *testing.T, kind string, canMount bool) *rig {
+	dir, disk := t.TempDir(), ""
+	if canMount {
+		disk, _ = testenv.SmallDisk(t, 512)
+		dir = disk
+	}
+	if kind == "sqlite" {
+		db := &storetest.DB{Location: filepath.Join(dir, "journal.db")}
+		r := newRig(t, db, db.Location, dir)
+		r.disk = disk
+		return r
+	}
+	server, options := pgtest.Private(t), ""
+	if canMount {
+		tables := filepath.Join(disk, "tables")
 		testenv.Must(t, os.Mkdir(tables, 0o700))
 		testenv.Must(t, testenv.DropRoot(&exec.Cmd{}, tables))
-		testenv.Must(t, pgtest.Exec(r.server.URL("postgres", "postgres"), "CREATE TABLESPACE small LOCATION '"+tables+"'"))
+		testenv.Must(t, pgtest.Exec(server.URL("postgres", "postgres"), "CREATE TABLESPACE small LOCATION '"+tables+"'"))
 		options = "TABLESPACE small"
 	}
-	db, role := storetest.On(t, r.server, options), r.server.NewRole(t)
+	db := storetest.On(t, server, options)
+	role, proxy := grantNewRole(t, db), server.NewProxy(t)
+	cut, pooled := proxy.URL(role, db.Name), server.NewPooler(t, role, db.Name)
+	r := newRig(t, db, server.URL(role, db.Name), dir)
+	r.disk, r.proxy = disk, proxy
+	maps.Copy(r.routes, map[string]string{
+		"writer-2": cut, "writer-3": pooled, "runner-1": cut, "runner-2": pooled, "sealer-1": cut, "sealer-2": pooled,
+	})
+	return r
+}
+
+// grantNewRole returns a role with the rights of an application.
+func grantNewRole(t *testing.T, db *storetest.DB) string {
+	role := db.Server.NewRole(t)
 	testenv.Must(t, db.Store(t).(store.Granter).Grant(t.Context(), role))
-	return r.server.URL(role, db.Name), r.proxy.URL(role, db.Name), r.server.NewPooler(t, role, db.Name)
+	return role
+}
+
+// runAndAudit starts the processes, and stops them once disturb has returned. It
+// then finishes the orders, and compares the journal with the ledger.
+func (r *rig) runAndAudit(disturb func()) {
+	r.t.Logf("seed %d", *seed)
+	var broken []string
+	defer func() {
+		r.killAll()
+		r.summarise()
+		for _, promise := range broken[:min(len(broken), 30)] {
+			r.t.Error(promise)
+		}
+	}()
+	r.startAll()
+	r.awaitWork(0, verified, "verifier")
+	disturb()
+	r.awaitWork(len(r.read()), verified, "verifier")
+	r.awaitWork(0, approving, "runner")
+	r.killAll()
+	o := newOperator(r.t, r.site)
+	r.t.Logf("%d calls and undos were left in doubt, and resolved from the ledger", o.finishOrders())
+	broken = o.audit()
+}
+
+// asOwner does what a person would with a command, as the database's owner.
+func (r *rig) asOwner(do func(*actor)) {
+	s := r.site
+	s.location = r.db.Location
+	owner, err := s.join(r.t.Context(), "owner")
+	testenv.Must(r.t, err)
+	defer func() { testenv.Must(r.t, owner.close()) }()
+	do(owner)
 }
 
 func (r *rig) start(name string) {
@@ -148,8 +204,9 @@ func (r *rig) killAll() {
 func (r *rig) await(what string, done func() bool) {
 	from := len(r.events)
 	for deadline := time.Now().Add(3 * time.Minute); !done(); time.Sleep(10 * time.Millisecond) {
-		if r.since(from, func(e event) bool { return e.Kind == alarm }) {
-			r.t.Fatal("there is an alarm, and nobody has tampered")
+		if !r.expectsAlarms && r.since(from, func(e event) bool { return e.Kind == alarm }) {
+			alarms := slices.DeleteFunc(slices.Clone(r.events[from:]), func(e event) bool { return e.Kind != alarm })
+			r.t.Fatalf("false alarm from %s: %s", alarms[0].By, alarms[0].Text)
 		} else if time.Now().After(deadline) {
 			r.t.Fatalf("gave up waiting for %s", what)
 		}
@@ -169,13 +226,17 @@ func (r *rig) awaitWork(from int, kind string, names ...string) {
 	}
 }
 
+// awaitAllRoles waits until appends, orders and seals have all gone on.
+func (r *rig) awaitAllRoles() {
+	from := len(r.read())
+	r.awaitWork(from, acknowledged, "writer-1", "writer-2", "writer-3")
+	r.awaitWork(from, effect, "runner-1", "runner-2")
+	r.awaitWork(from, sealed, "sealer")
+}
+
 // dealFaults also shows that the work goes on after each.
-func (r *rig) dealFaults() {
-	faults := r.faults()
+func (r *rig) dealFaults(faults []fault) {
 	slices.SortFunc(faults, func(a, b fault) int { return cmp.Compare(a.name, b.name) })
-	r.startAll()
-	defer r.killAll()
-	r.awaitWork(0, verified, "verifier")
 	for n, end := 0, time.Now().Add(*duration); !r.t.Failed() && (n < len(faults) || time.Now().Before(end)); n++ {
 		if n%len(faults) == 0 {
 			r.random.Shuffle(len(faults), func(i, j int) { faults[i], faults[j] = faults[j], faults[i] })
@@ -184,13 +245,8 @@ func (r *rig) dealFaults() {
 		r.pause()
 		f.strike()
 		r.dealt[f.name]++
-		from := len(r.read())
-		r.awaitWork(from, acknowledged, "writer-1", "writer-2", "writer-3")
-		r.awaitWork(from, effect, "runner-1", "runner-2")
-		r.awaitWork(from, sealed, "sealer")
+		r.awaitAllRoles()
 	}
-	r.awaitWork(len(r.read()), verified, "verifier")
-	r.awaitWork(0, approving, "runner")
 }
 
 // summarise logs what was done and which errors it caused.
@@ -198,10 +254,13 @@ func (r *rig) summarise() {
 	kinds, errs := map[string]int{}, map[string]int{}
 	particulars := regexp.MustCompile(`"[^"]*"|\S*[0-9/]\S*`)
 	for _, e := range r.read() {
-		if kinds[e.Kind]++; e.Kind == trouble {
-			errs["error: "+particulars.ReplaceAllString(strings.ReplaceAll(e.Text, "\n", "; "), "…")]++
-		} else if e.Kind == alarm {
-			errs["ALARM from "+e.By+": "+e.Text]++
+		kinds[e.Kind]++
+		text := particulars.ReplaceAllString(strings.ReplaceAll(e.Text, "\n", "; "), "…")
+		switch e.Kind {
+		case trouble:
+			errs["error: "+text]++
+		case alarm:
+			errs["alarm from "+e.By+": "+text]++
 		}
 	}
 	for _, counts := range []map[string]int{r.dealt, kinds, errs} {
