@@ -113,5 +113,10 @@ func TestTheRealRunsAreUndoneExactly(t *testing.T) {
 			s.Errorf("got %+v, want %+v", got, want)
 		}
 		storetest.Intact(s, s.journal)
+		for e, err := range s.journal.All(s.Context()) {
+			if must(s, err); strings.Contains(string(e.Input)+string(e.Payload), "[redacted]") {
+				s.Errorf("something is hidden in entry %d of %s", e.Seq, e.SagaID)
+			}
+		}
 	})
 }

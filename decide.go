@@ -20,6 +20,7 @@ type Approval struct {
 	InputHash string    `json:"inputHash"`        // the hex SHA-256 of Input
 	Server    string    `json:"server,omitempty"` // the label of an MCP server
 	Redacted  []string  `json:"redacted,omitempty"`
+	Hidden    string    `json:"hidden,omitempty"` // those secrets with their places, for a person
 	Requested time.Time `json:"requestedAt"`
 	Expires   time.Time `json:"expiresAt"`
 }

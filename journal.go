@@ -21,6 +21,8 @@
 package sagalog
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -57,8 +59,7 @@ type Option func(*settings)
 type settings struct {
 	now       func() time.Time
 	log       *slog.Logger
-	key       []byte
-	secrets   []string
+	secrets   redact.Rules
 	workflows int
 	secret    *keyring.Secrets
 }
@@ -72,13 +73,21 @@ func WithClock(now func() time.Time) Option { return func(s *settings) { s.now =
 func WithLogger(log *slog.Logger) Option { return func(s *settings) { s.log = log } }
 
 // WithSecrets keeps the values of JSON members with these names, at any depth,
-// out of what the calls of tools record. A name matches in any case, and with or
-// without _ and -. [Journal.Append] is not affected.
+// out of what the calls of tools record, for good. A name matches in any case, and with or
+// without _ and -. One with dots is also the end of a path. [Journal.Append] is not affected.
 //
 // key has at least 16 random bytes. It identifies the calls that the first release
 // recorded under it. Later ones are identified under the journal's own secret.
 func WithSecrets(key []byte, names ...string) Option {
-	return func(s *settings) { s.key, s.secrets = key, append(s.secrets, names...) }
+	return func(s *settings) {
+		s.secrets.Key, s.secrets.Named = bytes.Clone(key), append(s.secrets.Named, names...)
+	}
+}
+
+// WithRevealed is [Tool.Reveal] for every tool. By default, passwords, API keys and the like
+// are recorded only in sealed form, from which a replay and an undo get them back.
+func WithRevealed(names ...string) Option {
+	return func(s *settings) { s.secrets.Revealed = append(s.secrets.Revealed, names...) }
 }
 
 // WithJournalSecret gives the journal's secret, of at least 16 random bytes, in place of
@@ -100,7 +109,10 @@ func New(s Store, options ...Option) *Journal {
 		apply(&set)
 	}
 	e := engine.New(s, set.now, set.log)
-	e.Secrets, e.SetUp = redact.New(set.key, set.secrets...)
+	e.Secrets = set.secrets
+	for _, name := range set.secrets.Named {
+		e.SetUp = cmp.Or(e.SetUp, redact.CheckKey(set.secrets.Key), redact.CheckName(name))
+	}
 	if set.secret != nil {
 		e.SetUp = errors.Join(e.SetUp, e.Keyring().Give(*set.secret))
 	}

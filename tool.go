@@ -132,6 +132,12 @@ func (t *Tool[In, Out]) NeedsApprovalIf(within time.Duration, needs func(In) boo
 	return t.with(func(t *Tool[In, Out]) { t.needs, t.approval = needs, within })
 }
 
+// Reveal keeps the values under these names from being taken for credentials, in the calls
+// of this tool. "*" stands for all. It does not undo [WithSecrets].
+func (t *Tool[In, Out]) Reveal(names ...string) *Tool[In, Out] {
+	return t.with(func(t *Tool[In, Out]) { t.spec.Revealed = slices.Concat(t.spec.Revealed, names) })
+}
+
 // Formerly gives the names that the tool had, so that calls recorded under them
 // are still replayed and undone.
 func (t *Tool[In, Out]) Formerly(names ...string) *Tool[In, Out] {

@@ -15,10 +15,12 @@ import (
 // Input must not change.
 type Question struct {
 	saga.Request
+	Revealed []string // names that are not taken for credentials in this call
 
 	// A question is judged and redacted once, however often it is asked.
 	ruling  Ruling
 	secrets *redact.Call
+	input   redact.Hidden
 	hidden  saga.Request
 }
 
@@ -45,21 +47,13 @@ type Answer struct {
 // request applies the policy and redaction to a question.
 func (g *Gate) request(ctx context.Context, q *Question) (*saga.Request, error) {
 	if q.secrets == nil {
-		q.ruling, q.secrets = g.engine.policy.Judge(q.Tool, q.Input), g.engine.secrets(q.Tool)
-		q.hidden.Input, q.hidden.Redacted = q.secrets.Hide(q.Input)
-	}
-	if q.hidden.Redacted != nil && q.hidden.HMAC == "" {
-		keys, err := g.engine.Keyring().ForWriting(ctx)
-		if err != nil {
+		q.ruling = g.engine.policy.Judge(q.Tool, q.Input)
+		if err := g.hideInput(ctx, q); err != nil {
 			return nil, err
-		}
-		q.hidden.HMAC = redact.MAC(keys.Identity, []byte(saga.Digest(q.Input, "")))
-		for _, key := range append([][]byte{q.secrets.Key()}, keys.FormerSecrets()...) {
-			q.hidden.OldHMACs = append(q.hidden.OldHMACs, redact.MAC(key, q.Input))
 		}
 	}
 	r, ruling := q.Request, &q.ruling
-	r.Input, r.Redacted, r.HMAC, r.OldHMACs = q.hidden.Input, q.hidden.Redacted, q.hidden.HMAC, q.hidden.OldHMACs
+	r.Input, r.InInput, r.Redacts, r.HMAC, r.OtherDigests = q.hidden.Input, q.hidden.InInput, q.hidden.Redacts, q.hidden.HMAC, q.hidden.OtherDigests
 	r.Policy, r.Arrived = ruling.Policy, g.arrived
 	r.Timeout, r.Approval = cmp.Or(ruling.Timeout, q.Timeout), cmp.Or(ruling.Approval, q.Approval)
 	r.Idempotent = q.Idempotent || ruling.Idempotent
@@ -68,15 +62,12 @@ func (g *Gate) request(ctx context.Context, q *Question) (*saga.Request, error) 
 	} else if r.Effect == saga.ReadOnly && ruling.Approval != 0 {
 		r.Effect = saga.Permanent // or the caller's word would let it run again and again under one approval
 	}
-	if q.Before != nil {
-		var names []string
-		r.Before, names = q.secrets.Hide(q.Before)
-		r.Redacted = union(r.Redacted, names)
-	}
+	var err error
+	r.Before, r.InIntent, err = g.hideBefore(ctx, q)
 	g.remember(q.secrets, 0)
-	r.Refusal, r.Note = g.Hide(q.Tool, cmp.Or(ruling.Refusal, q.Refusal)), g.Hide(q.Tool, cmp.Or(q.Note, ruling.Note))
-	r.Causes = g.hideCauses(q.Tool, q.Causes)
-	return &r, nil
+	r.Refusal, r.Note = q.secrets.Message(cmp.Or(ruling.Refusal, q.Refusal)), q.secrets.Message(cmp.Or(q.Note, ruling.Note))
+	r.Causes = hideCauses(q.secrets, q.Causes)
+	return &r, err
 }
 
 // Ask asks to make a call. The tool may run only on the verdict Go, and Report must
@@ -167,7 +158,10 @@ func (g *Gate) answer(verdict saga.Verdict, c *saga.Call, undo bool) Answer {
 // withOutcome adds the entry at seq to the answer for a call that has ended.
 func (g *Gate) withOutcome(ctx context.Context, a Answer, seq int64) (_ Answer, err error) {
 	if a.Step == saga.Done || a.Step == saga.Failed || a.Step == saga.Refused {
-		a.Recorded, err = g.outcome(context.WithoutCancel(ctx), seq)
+		a.Recorded, err = g.outcome(context.WithoutCancel(ctx), seq, forTools)
+	}
+	if a.unsealed {
+		g.learn(a.Tool, a.Recorded)
 	}
 	return a, err
 }

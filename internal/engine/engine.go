@@ -40,8 +40,8 @@ type Engine struct {
 	Now   func() time.Time
 	Log   *slog.Logger
 
-	// Secrets are hidden in every call, beside those that the policy names.
-	Secrets *redact.Secrets
+	// Secrets hold for every call, beside those of the policy.
+	Secrets redact.Rules
 	// MaxBodies is how many workflows a worker runs at a time.
 	MaxBodies int
 	// SetUp, if set, is a mistake in the options, and keeps any saga from running.
@@ -57,8 +57,7 @@ type Engine struct {
 // A Policy says what holds for the calls of a tool, whatever their caller declares.
 type Policy interface {
 	Judge(tool string, input []byte) Ruling
-	// Secrets returns what hides the secrets of one call.
-	Secrets(tool string) *redact.Call
+	Secrets(tool string) redact.Rules
 }
 
 // A Ruling is what a policy says of one call.
@@ -86,7 +85,7 @@ type Evidence interface {
 type absent struct{}
 
 func (absent) Judge(string, []byte) Ruling         { return Ruling{} }
-func (absent) Secrets(string) *redact.Call         { return new(redact.Call) }
+func (absent) Secrets(string) redact.Rules         { return redact.Rules{} }
 func (absent) Known(string) error                  { return nil }
 func (absent) Check(context.Context, string) error { return nil }
 func (absent) Note(error)                          {}
@@ -106,9 +105,6 @@ func (e *Engine) With(p Policy, evidence Evidence) *Engine {
 	guarded.policy, guarded.evidence = p, cmp.Or(evidence, e.evidence)
 	return &guarded
 }
-
-// secrets returns what hides the secrets of one call.
-func (e *Engine) secrets(tool string) *redact.Call { return e.policy.Secrets(tool).With(e.Secrets) }
 
 // Keyring returns that of the store.
 func (e *Engine) Keyring() *keyring.Keyring { return e.Store.Shared().Keyring }

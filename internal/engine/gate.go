@@ -24,13 +24,13 @@ type Gate struct {
 	earlier []*Gate // the ended sagas that this one follows, if they have calls in doubt
 
 	secretsMu sync.Mutex
-	inInputs  map[int64]*redact.Call // the secrets of the calls under way
-	seen      redact.Call            // each secret that has passed this gate
+	underWay  map[int64]*redact.Call // the secrets of the calls under way
+	seen      []*redact.Value        // those that have passed this gate
 }
 
 // newGate takes a view that is not shared yet.
 func newGate(v *view) *Gate {
-	return &Gate{view: v, replay: newReplay(&v.state), arrived: v.state.Seq, inInputs: map[int64]*redact.Call{}}
+	return &Gate{view: v, replay: newReplay(&v.state), arrived: v.state.Seq, underWay: map[int64]*redact.Call{}}
 }
 
 // Begin starts a saga, or returns the gate of the one that was started under this id
@@ -40,9 +40,13 @@ func (e *Engine) Begin(ctx context.Context, id string, start saga.Start, input [
 	if e.SetUp != nil {
 		return nil, false, e.SetUp
 	}
-	if _, names := e.secrets(start.Workflow).Hide(input); names != nil {
+	hidden := e.secrets(start.Workflow).Input(input)
+	start.Secrets, err = e.seal(ctx, envelope{Input: hidden.Cuts}, hidden)
+	if err != nil {
+		return nil, false, err
+	} else if start.Redacted != nil {
 		return nil, false, fmt.Errorf("the input of workflow %q holds the secret %q, without which no worker could resume it; let the body look the secret up",
-			start.Workflow, names[0])
+			start.Workflow, start.Redacted[0])
 	}
 	if start.Journal, err = e.JournalID(ctx); err != nil {
 		return nil, false, err
@@ -53,11 +57,11 @@ func (e *Engine) Begin(ctx context.Context, id string, start saga.Start, input [
 		if !created {
 			return nil, sameStart(id, st.Start, start)
 		}
-		return []chain.Entry{saga.Begin(start, input)}, nil
+		return []chain.Entry{saga.Begin(start, hidden.Data)}, nil
 	})
 	if err == nil && !created && start.Workflow != "" {
-		var first chain.Entry
-		if first, err = v.entry(ctx, 1); err == nil && !bytes.Equal(first.Input, input) {
+		var first []byte
+		if first, err = v.input(ctx); err == nil && !bytes.Equal(first, input) {
 			err = fmt.Errorf("%w: %q was begun with another input", ErrOtherKind, id)
 		}
 	}
@@ -67,7 +71,11 @@ func (e *Engine) Begin(ctx context.Context, id string, start saga.Start, input [
 	if err != nil {
 		return nil, false, err
 	}
-	return newGate(v), created, nil
+	g := newGate(v)
+	if hidden.Notes != nil {
+		g.learn(start.Workflow, Recorded{Input: input})
+	}
+	return g, created, nil
 }
 
 func sameStart(id string, was, start saga.Start) error {
@@ -106,13 +114,14 @@ func (g *Gate) Status() saga.Status {
 
 // Input reads the input of a workflow.
 func (g *Gate) Input(ctx context.Context) ([]byte, error) {
-	first, err := g.entry(ctx, 1)
-	return first.Input, err
+	input, err := g.input(ctx)
+	g.learn(g.Progress().Start.Workflow, Recorded{Input: input})
+	return input, err
 }
 
 // AbortCauses reads what is recorded of the error that aborted the saga.
 func (g *Gate) AbortCauses(ctx context.Context) []byte {
-	r, _ := g.outcome(ctx, g.Progress().Cause.Entry) // without them, the message stands
+	r, _ := g.outcome(ctx, g.Progress().Cause.Entry, forPeople) // without them, the message stands
 	return r.Causes
 }
 
@@ -121,11 +130,11 @@ func (g *Gate) Commit(ctx context.Context, result []byte) error {
 	if err := cmp.Or(g.replay.missing(), g.expire(ctx)); err != nil {
 		return err
 	}
-	var redacted []string
-	if result != nil {
-		result, redacted = g.allSecrets("").Hide(result)
+	result, secrets, err := g.engine.hideResult(ctx, g.secrets(""), result)
+	if err != nil {
+		return err
 	}
-	return g.do(ctx, func(st *saga.State, _ time.Time) ([]chain.Entry, error) { return st.Commit(result, redacted) })
+	return g.do(ctx, func(st *saga.State, _ time.Time) ([]chain.Entry, error) { return st.Commit(result, secrets) })
 }
 
 // Abort asks for the saga to be undone, and undoes nothing by itself. It refuses a
@@ -134,52 +143,13 @@ func (g *Gate) Abort(ctx context.Context, by, reason string, causes []byte) erro
 	if err := g.expire(ctx); err != nil {
 		return err
 	}
-	reason, causes = g.Hide("", reason), g.hideCauses("", causes)
+	reason, causes = g.Hide("", reason), hideCauses(g.secrets(""), causes)
 	return g.do(ctx, func(st *saga.State, _ time.Time) ([]chain.Entry, error) {
 		if err := g.replay.allowAbort(st); err != nil {
 			return nil, err
 		}
 		return st.Abort(by, reason, causes)
 	})
-}
-
-// Hide returns a message about a tool, or with "" about the saga, without any secret
-// that has passed this gate.
-func (g *Gate) Hide(tool, message string) string {
-	if message == "" {
-		return ""
-	}
-	return g.allSecrets(tool).Text(message)
-}
-
-func (g *Gate) allSecrets(tool string) *redact.Call {
-	secrets := g.engine.secrets(tool)
-	g.secretsMu.Lock()
-	defer g.secretsMu.Unlock()
-	secrets.Adopt(&g.seen)
-	return secrets
-}
-
-func (g *Gate) hideCauses(tool string, causes []byte) []byte {
-	if causes == nil {
-		return nil
-	}
-	return []byte(g.Hide(tool, string(causes)))
-}
-
-// remember notes the secrets that have been found. With the seq of a call under way,
-// it keeps them for that call's result.
-func (g *Gate) remember(secrets *redact.Call, call int64) {
-	if !secrets.HasValues() {
-		return
-	}
-	g.secretsMu.Lock()
-	defer g.secretsMu.Unlock()
-	g.seen.Adopt(secrets)
-	if call != 0 {
-		g.inInputs[call] = new(redact.Call)
-		g.inInputs[call].Adopt(secrets)
-	}
 }
 
 // FormerSecrets returns the keys under which a policy may have recorded digests before a rotation.

@@ -48,6 +48,7 @@ type Approval struct {
 	InputHash string    `json:"inputHash"`
 	Server    string    `json:"server,omitempty"`
 	Redacted  []string  `json:"redacted,omitempty"`
+	Hidden    string    `json:"hidden,omitempty"`
 	Requested time.Time `json:"requestedAt"`
 	Expires   time.Time `json:"expiresAt"`
 }
@@ -113,6 +114,7 @@ func (s *Summary) Request(ctx context.Context, seq int64) (Request, error) {
 	opening, err := s.view.entry(ctx, seq)
 	return Request{Saga: s, Approval: Approval{
 		SagaID: s.view.id, Seq: seq, ToolName: c.Tool, Input: string(opening.Input), InputHash: InputHash(opening.Input),
-		Server: c.Server, Redacted: c.Redacted, Requested: c.Opened, Expires: c.Expires,
+		Server: c.Server, Redacted: saga.Names(c.Redacted, c.Hidden), Hidden: saga.DescribeHidden(c.Redacted, c.Hidden),
+		Requested: c.Opened, Expires: c.Expires,
 	}}, err
 }

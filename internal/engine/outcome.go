@@ -16,7 +16,8 @@ type Outcome struct {
 	saga.Outcome
 	// Input is not recorded. It tells a gate that did not see the question which
 	// secrets the result may repeat.
-	Input []byte
+	Input    []byte
+	Revealed []string // as in its Question
 	// NoEffect, with Failed, says that the caller knows it, whatever the error sounds like.
 	NoEffect bool
 }
@@ -42,15 +43,18 @@ func (g *Gate) Report(ctx context.Context, o Outcome) (Receipt, error) {
 		c = g.call(o.Call)
 	}
 	o.Step = stepOf(&c, &o)
-	hidden := g.hideOutcome(c.Tool, &o)
+	hidden, err := g.hideOutcome(ctx, c, &o)
+	if err != nil {
+		return Receipt{}, err
+	}
 
 	g.mu.Lock()
-	err := g.doLocked(ctx, toRecord, func(st *saga.State, _ time.Time) ([]chain.Entry, error) { return st.End(o.Attempt, &hidden) })
+	err = g.doLocked(ctx, toRecord, func(st *saga.State, _ time.Time) ([]chain.Entry, error) { return st.End(o.Attempt, &hidden) })
 	c, _ = g.state.Call(o.Call)
 	runs := c.Attempts(o.Undo)
 	receipt := Receipt{runs.Step, err == nil && runs.Outcome == g.state.Seq, c.UndoAsked, hidden.DigestOnly, hidden.Redacted}
 	g.mu.Unlock()
-	if errors.Is(err, saga.ErrDecided) && runs.Count == o.Number && g.stands(ctx, runs, &hidden) {
+	if errors.Is(err, saga.ErrDecided) && runs.Count == o.Number && g.stands(ctx, runs, &o.Outcome, hidden.Result) {
 		err = nil
 	}
 	return receipt, err
@@ -70,29 +74,18 @@ func stepOf(c *saga.Call, o *Outcome) saga.Step {
 	return o.Step
 }
 
-func (g *Gate) hideOutcome(tool string, o *Outcome) saga.Outcome {
-	secrets := g.engine.secrets(tool)
-	g.secretsMu.Lock()
-	secrets.Adopt(g.inInputs[o.Call])
-	if o.Step != saga.Doubt { // after a doubt, a late result may yet come
-		delete(g.inInputs, o.Call)
-	}
-	g.secretsMu.Unlock()
-	secrets.Hide(o.Input)
-	hidden := o.Outcome
-	hidden.Result, hidden.Redacted = secrets.Hide(o.Result)
-	g.remember(secrets, 0)
-	hidden.Error, hidden.Causes = g.Hide(tool, o.Error), g.hideCauses(tool, o.Causes)
-	return hidden
-}
-
 // stands reports whether o is the outcome that is recorded, as when a client that did
 // not get the answer sends it again.
-func (g *Gate) stands(ctx context.Context, runs *saga.Attempts, o *saga.Outcome) bool {
+func (g *Gate) stands(ctx context.Context, runs *saga.Attempts, o *saga.Outcome, hiddenResult []byte) bool {
 	retried := o.Step == saga.Failed && o.Retry && runs.Step == saga.Ready
 	if runs.Step != o.Step && !retried {
 		return false
 	}
-	recorded, err := g.outcome(ctx, runs.Outcome)
-	return err == nil && bytes.Equal(recorded.Result, o.Result)
+	recorded, err := g.outcome(ctx, runs.Outcome, forTools)
+	want := o.Result
+	if recorded.Redacted != nil { // it cannot be had whole, so both are compared without their secrets
+		recorded, err = g.outcome(ctx, runs.Outcome, forPeople)
+		want = hiddenResult
+	}
+	return err == nil && bytes.Equal(recorded.Result, want)
 }

@@ -49,9 +49,9 @@ func (v *view) summary() *Summary {
 // Call returns the call that the entry at seq opened, or a zero one.
 func (s *Summary) Call(seq int64) saga.Call { return s.view.call(seq) }
 
-// Recorded reads the input and the outcome of a call.
+// Recorded reads the input and the outcome of a call, without its secrets.
 func (s *Summary) Recorded(ctx context.Context, seq int64) (Recorded, error) {
-	return s.view.recorded(ctx, s.Call(seq))
+	return s.view.recorded(ctx, s.Call(seq), forPeople)
 }
 
 // Inspect reads a saga that this journal runs.
@@ -74,6 +74,9 @@ func (r Review) act(ctx context.Context, id string, do func(*view) error) (*Summ
 	}
 	return v.summary(), nil
 }
+
+// hide takes the credentials out of what a person has typed.
+func (r Review) hide(reason string) string { return r.engine.secrets("").Message(reason) }
 
 // A Decision is a person's answer to a request for approval.
 type Decision struct {
@@ -98,7 +101,7 @@ func (r Review) Decide(ctx context.Context, id string, seq int64, d Decision) (*
 			}
 		}
 		return v.do(ctx, func(st *saga.State, now time.Time) ([]chain.Entry, error) {
-			return st.Decide(now, seq, d.Approve, d.By, d.Reason)
+			return st.Decide(now, seq, d.Approve, d.By, r.hide(d.Reason))
 		})
 	})
 }
@@ -106,13 +109,17 @@ func (r Review) Decide(ctx context.Context, id string, seq int64, d Decision) (*
 // Resolve records a person's answer for a call or an undo, without the secrets in its result.
 func (r Review) Resolve(ctx context.Context, id string, seq int64, answer saga.Resolution) (*Summary, error) {
 	return r.act(ctx, id, func(v *view) error {
-		about, err := v.entry(ctx, seq)
+		secrets, err := v.secretsOf(ctx, v.state.CallOf(seq))
 		if err = cmp.Or(r.engine.SetUp, err); err != nil {
 			return err
 		}
 		if trimmed := bytes.TrimSpace(answer.Result); trimmed != nil { // an empty result is refused, and must not pass for none
-			answer.Result, answer.Redacted = r.engine.secrets(about.ToolName).Hide(trimmed)
+			answer.Result, answer.Secrets, err = r.engine.hideResult(ctx, secrets, trimmed)
 		}
+		if err != nil {
+			return err
+		}
+		answer.Reason = secrets.Message(answer.Reason)
 		return v.do(ctx, func(st *saga.State, now time.Time) ([]chain.Entry, error) { return st.Resolve(now, seq, &answer) })
 	})
 }
@@ -120,7 +127,7 @@ func (r Review) Resolve(ctx context.Context, id string, seq int64, answer saga.R
 // Commit completes a saga without a body, in a person's name.
 func (r Review) Commit(ctx context.Context, id, by, reason string) (*Summary, error) {
 	return r.act(ctx, id, func(v *view) error {
-		return v.do(ctx, func(st *saga.State, _ time.Time) ([]chain.Entry, error) { return st.CommitBy(by, reason) })
+		return v.do(ctx, func(st *saga.State, _ time.Time) ([]chain.Entry, error) { return st.CommitBy(by, r.hide(reason)) })
 	})
 }
 
@@ -136,6 +143,7 @@ func (r Review) PreviewUndo(ctx context.Context, id string, request saga.UndoReq
 // RequestUndo aborts a saga, also a completed one. It can also ask for part of a saga
 // to be undone, or for what was left to be tried again. It undoes nothing by itself.
 func (r Review) RequestUndo(ctx context.Context, id string, request saga.UndoRequest) (*Summary, error) {
+	request.Reason = r.hide(request.Reason)
 	return r.act(ctx, id, func(v *view) error {
 		return v.do(ctx, func(st *saga.State, now time.Time) ([]chain.Entry, error) {
 			if request.PlanHash != "" {
@@ -175,7 +183,7 @@ func (s *Summary) AbortCauses(ctx context.Context) []byte {
 	return (&Gate{view: s.view}).AbortCauses(ctx)
 }
 
-// Result reads what the body of a completed saga returned.
+// Result reads what the body of a completed saga returned, with its sealed secrets.
 func (s *Summary) Result(ctx context.Context) (Recorded, error) {
-	return s.view.outcome(ctx, s.CompletedAt)
+	return s.view.outcome(ctx, s.CompletedAt, forTools)
 }

@@ -42,7 +42,7 @@ func (g *Gate) AskUndo(ctx context.Context, u saga.UndoStart) (Answer, error) {
 	}
 	a, err := g.beginUndo(ctx, u)
 	if a.Verdict == saga.Go {
-		a.Recorded, err = g.recorded(ctx, g.call(u.Call))
+		a.Recorded, err = g.forUndo(ctx, g.call(u.Call))
 	}
 	return a, err
 }
@@ -118,7 +118,7 @@ func (g *Gate) runNextUndo(ctx context.Context, u Undoer) (more bool, _ error) {
 			return false, err
 		}
 	}
-	recorded, err := g.recorded(ctx, c)
+	recorded, err := g.forUndo(ctx, c)
 	if err != nil {
 		return false, err
 	}

@@ -234,7 +234,7 @@ func (w *worker) run(ctx context.Context, id string, resume bool, p pause) {
 	if err == nil {
 		due := v.due()
 		if job, _ := w.plan(due); job != nil && due.Resume == resume { // the next look reports the plan's error
-			err = job(ctx)
+			err = due.hideError(job(ctx))
 		}
 	}
 	if err != nil {

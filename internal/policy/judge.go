@@ -2,64 +2,14 @@ package policy
 
 import (
 	"cmp"
-	"crypto/rand"
 	"fmt"
 	"time"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/sagalog/sagalog/internal/engine"
-	"github.com/sagalog/sagalog/internal/redact"
 )
 
 // DefaultExpiry is how long a person has to decide, unless a rule says otherwise.
 const DefaultExpiry = 24 * time.Hour
-
-func (p *Policy) setKey() (err error) {
-	if p.key, err = p.getKey(); err == nil {
-		_, err = redact.New(p.key, "any")
-	}
-	return err
-}
-
-// Secrets returns what hides the secrets of one call of a tool.
-func (p *Policy) Secrets(tool string) *redact.Call {
-	var names []string
-	for _, l := range p.layers {
-		names = append(names, l.redact...)
-	}
-	for _, r := range p.rulesFor(tool) {
-		names = append(names, r.redact...)
-	}
-	key := p.key
-	if p.known != nil {
-		names, key = append(names, knownName), p.knownKey
-	}
-	s, _ := redact.New(key, names...) // Load has checked the key and the names
-	c := s.ForCall()
-	c.Adopt(p.known)
-	return c
-}
-
-// knownName is what the values of Conceal are recorded as.
-const knownName = "a secret of the server"
-
-// Conceal has these values hidden wherever they turn up. It must come before any
-// other use of p.
-func (p *Policy) Conceal(values []string) {
-	if len(values) == 0 {
-		return
-	}
-	p.knownKey = p.key
-	if p.key == nil {
-		p.knownKey = []byte(rand.Text()) // an approval for a call that holds such a value then ends with this process
-	}
-	s, _ := redact.New(p.knownKey, knownName)
-	data, _ := json.Marshal(map[string][]string{knownName: values}, jsontext.AllowInvalidUTF8(true))
-	p.known = s.ForCall()
-	p.known.Hide(data)
-}
 
 // Judge applies every rule that matches the tool. A condition that cannot be
 // evaluated on this input counts against the call.

@@ -7,6 +7,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/sagalog/sagalog/chain"
+	"github.com/sagalog/sagalog/internal/redact"
 )
 
 func parse(text []byte) (*layer, error) {
@@ -22,6 +23,7 @@ func parse(text []byte) (*layer, error) {
 	err = readFields(root, "a policy", map[string]field{
 		"version": func(*yaml.Node) error { return nil },
 		"redact":  namesField(&l.redact),
+		"reveal":  namesField(&l.reveal, redact.All),
 		"server": func(n *yaml.Node) error {
 			if (&chain.Entry{SagaID: n.Value, Phase: "_"}).Validate() != nil {
 				return errorAt(n, "a server's label is one line of at most %d bytes", chain.MaxName)
@@ -98,6 +100,7 @@ func parseRule(n *yaml.Node, pattern string, line int) (*rule, error) {
 		"approve":        conditionField(&r.approve, ofCall),
 		"expires":        durationField(&r.expires),
 		"redact":         namesField(&r.redact),
+		"reveal":         namesField(&r.reveal, redact.All),
 		"timeout":        durationField(&r.timeout),
 		"serial":         boolField(&r.serial),
 		"readOnly":       conditionField(&r.readOnly, ofCall),

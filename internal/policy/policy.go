@@ -36,14 +36,14 @@ type Policy struct {
 	key    []byte   // if it hides anything
 	getKey func() ([]byte, error)
 
-	known    *redact.Call // see Conceal
-	knownKey []byte
+	known []*redact.Value // see Conceal
 }
 
 // A layer is one file, or the globs.
 type layer struct {
 	server string
 	redact []string
+	reveal []string
 	rules  []*rule // those with a plain name first, then as they were written
 	others *rule
 	digest []byte
@@ -55,6 +55,7 @@ type rule struct {
 	deny, approve  *expression
 	reason         string
 	redact         []string
+	reveal         []string
 	expires        time.Duration
 	timeout        time.Duration
 	serial         bool
@@ -286,6 +287,9 @@ func (p *Policy) Summary() (lines [][2]string) {
 			}
 			if names := slices.Concat(l.redact, r.redact); names != nil {
 				does = append(does, "redact "+strings.Join(names, ", "))
+			}
+			if names := slices.Concat(l.reveal, r.reveal); names != nil {
+				does = append(does, "reveal "+strings.Join(names, ", "))
 			}
 			if does == nil {
 				does = []string{"record"}

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/sagalog/sagalog/internal/engine"
+	"github.com/sagalog/sagalog/internal/redact"
 	"github.com/sagalog/sagalog/internal/saga"
 	"github.com/sagalog/sagalog/internal/test/testenv"
 )
@@ -25,7 +26,7 @@ func fixture(t testing.TB) string {
 func requestOf(p *Policy, tool, input string) saga.Request {
 	ruling := p.Judge(tool, []byte(input))
 	r := saga.Request{Refusal: ruling.Refusal, Approval: ruling.Approval, Timeout: ruling.Timeout, Note: ruling.Note}
-	_, r.Redacted = p.Secrets(tool).Hide([]byte(input))
+	r.InInput.Redacted = (&redact.Call{Rules: p.Secrets(tool)}).Input([]byte(input)).Gone
 	if ruling.ReadOnly {
 		r.Effect = saga.ReadOnly
 	} else if p.Snapshot(tool, []byte(input)).Undoable {
@@ -43,17 +44,17 @@ func TestAPolicyOfVersion1MeansWhatItDid(t *testing.T) {
 		tool, input string
 		want        saga.Request
 	}{
-		{"get_issue", `{"API-KEY":"k"}`, saga.Request{Effect: saga.ReadOnly, Redacted: []string{"api_key"}}},
+		{"get_issue", `{"API-KEY":"k"}`, saga.Request{Effect: saga.ReadOnly, InInput: saga.Secrets{Redacted: []string{"api_key"}}}},
 		{"purge_all", `{}`, saga.Request{Refusal: "ask the café's owner"}},
 		{"send_mail", `{"to":"ops@example.com"}`, saga.Request{Note: "mail cannot be called back"}},
-		{"send_mail", `{"to":"ops@example.org","body":"b"}`, saga.Request{Note: "mail cannot be called back", Approval: 48 * time.Hour, Redacted: []string{"body"}}},
+		{"send_mail", `{"to":"ops@example.org","body":"b"}`, saga.Request{Note: "mail cannot be called back", Approval: 48 * time.Hour, InInput: saga.Secrets{Redacted: []string{"body"}}}},
 		{"create_issues", `{"body":"b"}`, saga.Request{Effect: saga.Undoable, Timeout: 90 * time.Second}},
 		{"set_title", `{"preview":true}`, saga.Request{Effect: saga.ReadOnly}},
 		{"unnamed", `{}`, saga.Request{Approval: DefaultExpiry}},
 	} {
 		got, want := requestOf(p, c.tool, c.input), c.want
 		if got.Effect != want.Effect || got.Refusal != want.Refusal || got.Note != want.Note || got.Approval != want.Approval ||
-			got.Timeout != want.Timeout || !slices.Equal(got.Redacted, want.Redacted) {
+			got.Timeout != want.Timeout || !slices.Equal(got.InInput.Redacted, want.InInput.Redacted) {
 			t.Errorf("%s %s: got %+v", c.tool, c.input, got)
 		}
 	}

@@ -128,8 +128,9 @@ func TestAnUndoComparesFirst(t *testing.T) {
 
 func TestASnapshotIsRedactedToo(t *testing.T) {
 	p := mustLoad(t, fixture(t))
-	p.Conceal([]string{"tok-1234567"})
-	for _, title := range []string{`{"api_key":"sk-1234567"}`, "uses tok-1234567"} {
+	p.Conceal([]string{"server", "--token", "tok-1234567"}, nil)
+	// A named secret is gone, and costs the call its undo. A sealed one is hidden only from people.
+	for title, want := range map[string]string{`{"api_key":"sk-1234567"}`: "redacted", "uses tok-1234567": `set_title {"id":1,"title":"uses [redacted]"}`} {
 		e := (*runner.Runner)(storetest.New(t, "sqlite").Journal(t)).Engine().With(p, nil)
 		gate, _, err := e.Begin(t.Context(), "s", saga.Start{Mode: saga.Proxy}, nil)
 		testenv.Must(t, err)
@@ -143,7 +144,7 @@ func TestASnapshotIsRedactedToo(t *testing.T) {
 		if err != nil || strings.Contains(string(recorded.Before), "1234567") {
 			t.Errorf("recorded %s, %v", recorded.Before, err)
 		}
-		wantPlan(t, p, q.Tool, recorded, "redacted")
+		wantPlan(t, p, q.Tool, recorded, want)
 	}
 }
 

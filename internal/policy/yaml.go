@@ -17,6 +17,7 @@ import (
 	utf "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/sagalog/sagalog/internal/redact"
 	"github.com/sagalog/sagalog/internal/text"
 )
 
@@ -232,14 +233,15 @@ func boolField(to *bool) field {
 	}
 }
 
-func namesField(to *[]string) field {
+// namesField reads the names of members, and these others.
+func namesField(to *[]string, others ...string) field {
 	return func(n *yaml.Node) error {
 		for _, item := range items(n) {
 			var name string
 			if err := textField(&name)(item); err != nil {
 				return err
-			} else if strings.Trim(name, "_-") == "" || strings.ContainsAny(name, ",*") || unseen(name) || strings.HasPrefix(name, "args.") {
-				return errorAt(item, "%q is not the name of a member; write a list such as [password, token]", name)
+			} else if redact.CheckName(name) != nil && !slices.Contains(others, name) || strings.Contains(name, ",") || unseen(name) {
+				return errorAt(item, "%q is not the name of a member; write a list such as [pin, headers.Authorization]", name)
 			}
 			*to = append(*to, name)
 		}

@@ -29,6 +29,7 @@ func (c *call) attempt(ctx context.Context, a engine.Answer, tries int) (again b
 	}
 	o, failure := engine.Attempt(inner, a, t.Timeout, c.Run)
 	release()
+	o.Revealed = t.Revealed
 	if failure == nil {
 		result, faithful := c.Result()
 		o.Result, o.DigestOnly = result, !faithful

@@ -63,6 +63,7 @@ func Call(ctx context.Context, inv *Invocation) error {
 	}
 	c.question.Request = saga.Request{Key: inv.Key, Tool: t.Name, Input: inv.Input, Idempotent: t.Idempotent, Timeout: t.Timeout, Approval: inv.Approval}
 	c.question.NoResult = t.NoResult
+	c.question.Revealed = t.Revealed
 	if t.ReadOnly {
 		c.question.Effect = saga.ReadOnly
 	} else if t.Undo != nil {

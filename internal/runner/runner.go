@@ -27,6 +27,7 @@ type Tool struct {
 	Formerly []string
 	ReadOnly bool
 	Timeout  time.Duration
+	Revealed []string
 
 	Idempotent bool
 	Attempts   int

@@ -42,6 +42,7 @@ func (s *State) start(e *chain.Entry) error {
 		return nil
 	}
 	if start, err := Decode[Start](e.Payload); err == nil { // else it is another program's STARTED
+		start.Secrets = Secrets{} // like every large value, they are read when they are needed
 		s.Start = start
 	}
 	if s.Start.Journal != "" && (s.Start.Version != Version || !s.Start.Mode.Has(knownModes)) {
@@ -103,10 +104,14 @@ func (s *State) open(e *chain.Entry, p *Payload) (*Call, error) {
 	}
 	c := &Call{
 		Identity: Identity{p.Server, e.ToolName, Digest(e.Input, p.HMAC)},
-		Seq:      e.Seq, Key: p.Key, Nth: p.Nth, Opened: e.Time, Redacted: p.Redacted,
+		Seq:      e.Seq, Key: p.Key, Nth: p.Nth, Opened: e.Time, Redacted: p.Redacted, Hidden: p.Hidden, Redacts: p.Redacts,
 		Effect: p.Effect, Note: p.Note,
 	}
 	s.add(c)
+	s.HasHMACs = s.HasHMACs || p.HMAC != ""
+	if told := s.find(p.Repeats); told != nil {
+		s.update(told, func() { told.Unseen = false })
+	}
 	return c, nil
 }
 

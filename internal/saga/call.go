@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"github.com/sagalog/sagalog/internal/redact"
 )
 
 // A Step says how far a call, or its undo, has got.
@@ -32,7 +34,9 @@ type Call struct {
 	Key      string
 	Nth      int // which occurrence of its identity it is; 0 if the first release opened it
 	Opened   time.Time
-	Redacted []string // the secrets that are hidden in the input
+	Redacted []string      // the secrets that are gone from the input
+	Hidden   []redact.Note // those, and the sealed ones
+	Redacts  []string      // the names of secrets, under the policy that it was opened under
 	Effect   Effect
 	Note     string
 

@@ -81,7 +81,7 @@ func (s *State) CommitBy(by, reason string) ([]chain.Entry, error) {
 	} else if s.Start.Mode.Has(Replays) && !s.Ended() {
 		return nil, fmt.Errorf("%w: only its body knows when a %s is done; run it again, or undo it", ErrUnfinished, s.Start.Mode)
 	}
-	entries, err := s.Commit(nil, nil)
+	entries, err := s.Commit(nil, Secrets{})
 	if len(entries) > 0 {
 		entries[0] = entry("", PhaseCompleted, Payload{By: by, Reason: reason})
 	}

@@ -19,7 +19,7 @@ type Outcome struct {
 	Unseen     bool   // the caller had stopped listening, and may make the call again
 	Causes     []byte // JSON about Error, for a replay
 	After      []byte // JSON that the undo will need; left out if it does not fit
-	Redacted   []string
+	Secrets           // of Result
 }
 
 // End records the outcome of an attempt, however late it comes. It returns
@@ -43,7 +43,7 @@ func (s *State) End(a Attempt, o *Outcome) ([]chain.Entry, error) {
 	}
 	e := entry(c.Tool, phase, Payload{
 		Call: a.Call, Attempt: a.Number, Undo: a.Undo && o.Step == Doubt,
-		Error: o.Error, Retry: o.Retry && o.Step == Failed, Unseen: o.Unseen && o.Step == Done, Redacted: o.Redacted,
+		Error: o.Error, Retry: o.Retry && o.Step == Failed, Unseen: o.Unseen && o.Step == Done, Secrets: o.Secrets,
 	})
 	if o.Result != nil {
 		o.DigestOnly = !attachResult(&e, o.Result, o.DigestOnly)
@@ -72,7 +72,7 @@ func outcomePhase(step Step, undo bool) string {
 
 // Commit completes the saga, with the result of its body if there is one. It records
 // nothing if that has been done.
-func (s *State) Commit(result []byte, redacted []string) ([]chain.Entry, error) {
+func (s *State) Commit(result []byte, secrets Secrets) ([]chain.Entry, error) {
 	switch {
 	case s.Aborted:
 		return nil, s.endedError()
@@ -87,7 +87,7 @@ func (s *State) Commit(result []byte, redacted []string) ([]chain.Entry, error) 
 			}
 		}
 	}
-	e := entry("", PhaseCompleted, Payload{Redacted: redacted})
+	e := entry("", PhaseCompleted, Payload{Secrets: secrets})
 	if result != nil {
 		attachResult(&e, result, false)
 	}

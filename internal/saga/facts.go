@@ -2,7 +2,6 @@ package saga
 
 import (
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/sagalog/sagalog/chain"
@@ -51,6 +50,7 @@ func Facts(e *chain.Entry, line Line) (facts []Fact) {
 		start, _ := Decode[Start](e.Payload) // the state has accepted it
 		add("mode", string(start.Mode))
 		add("by", start.Owner)
+		add("hidden", DescribeHidden(nil, start.Hidden))
 		return facts
 	}
 	p, _ := Decode[Payload](e.Payload)
@@ -69,7 +69,7 @@ func Facts(e *chain.Entry, line Line) (facts []Fact) {
 	if v.ResultDigest != "" {
 		add("result", "not kept; its SHA-256 is "+v.ResultDigest)
 	}
-	add("hidden", strings.Join(p.Redacted, ", "))
+	add("hidden", DescribeHidden(p.Redacted, p.Hidden))
 	add("no undo", p.Note)
 	add("error", p.Error)
 	if p.To != 0 {

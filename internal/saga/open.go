@@ -18,11 +18,16 @@ type Request struct {
 	Key  string
 
 	Tool, Server string
-	Input        []byte   // as it is to be recorded; it must not change afterwards
-	HMAC         string   // of the true input, if Input is redacted
-	OldHMACs     []string // under which the first release, which compared bytes, may have recorded it
-	Redacted     []string // the secrets that are hidden in Input or Before
-	Policy       string   // the digest of the policy that judged it
+	Input        []byte // as it is to be recorded; it must not change afterwards
+	HMAC         string // of the true input, if Input is redacted
+	// OtherDigests are those that it has if it was recorded by the first release, or
+	// by a process that took more or less of it for secret.
+	OtherDigests []string
+	// InInput are the secrets of Input, and InIntent those of Before and, for a call that
+	// its intent opens, of Input too.
+	InInput, InIntent Secrets
+	Redacts           []string // see Payload
+	Policy            string   // the digest of the policy that judged it
 
 	Effect     Effect
 	Note       string // why a call is Permanent
@@ -109,7 +114,8 @@ func (s *State) Open(now time.Time, r *Request) (Verdict, int64, []chain.Entry, 
 		}
 		// The entry shows that the agent has now been told, so its next such call is a new one.
 		e := entry(r.Tool, PhaseRefused, Payload{
-			Nth: s.nth("", c.Identity), Server: r.Server, HMAC: c.hmac(r), Redacted: r.Redacted, Repeats: c.Seq, Error: fmt.Sprintf("it repeats call %d, which has happened", c.Seq),
+			Nth: s.nth("", r.identity()), Server: r.Server, HMAC: r.HMAC, Secrets: r.InInput,
+			Repeats: c.Seq, Error: fmt.Sprintf("it repeats call %d, which has happened", c.Seq),
 		})
 		e.Input = r.Input
 		return WasDone, c.Seq, []chain.Entry{e}, nil
@@ -120,7 +126,7 @@ func (s *State) Open(now time.Time, r *Request) (Verdict, int64, []chain.Entry, 
 
 // Digests returns those under which a call with this input may be recorded.
 func (r *Request) Digests() []string {
-	return append([]string{r.identity().Digest}, r.OldHMACs...)
+	return append([]string{r.identity().Digest}, r.OtherDigests...)
 }
 
 func (r *Request) identity() Identity {
@@ -205,14 +211,6 @@ func (s *State) DoubtLike(now time.Time, r *Request) Call {
 	return Call{}
 }
 
-// hmac returns the HMAC under which c is known, given a request that repeats it.
-func (c *Call) hmac(r *Request) string {
-	if r.HMAC == "" {
-		return ""
-	}
-	return c.Digest
-}
-
 func (s *State) endedError() error {
 	if s.Aborted {
 		return fmt.Errorf("%w: it was aborted", ErrEnded)
@@ -221,7 +219,7 @@ func (s *State) endedError() error {
 }
 
 func (s *State) openNew(now time.Time, r *Request) (Verdict, []chain.Entry, error) {
-	p := Payload{Nth: s.nth(r.Key, r.identity()), Key: r.Key, Server: r.Server, Policy: r.Policy, HMAC: r.HMAC, Redacted: r.Redacted}
+	p := Payload{Nth: s.nth(r.Key, r.identity()), Key: r.Key, Server: r.Server, Policy: r.Policy, HMAC: r.HMAC, Redacts: r.Redacts, Secrets: r.InInput}
 	var (
 		verdict Verdict
 		e       chain.Entry
@@ -261,7 +259,7 @@ func refusal(r *Request, tool string, p Payload) chain.Entry {
 }
 
 func intent(now time.Time, r *Request, tool string, p Payload) chain.Entry {
-	p.Effect, p.Note, p.Idempotent, p.Redacted = r.Effect, r.Note, r.Idempotent, r.Redacted
+	p.Effect, p.Note, p.Idempotent, p.Secrets = r.Effect, r.Note, r.Idempotent, r.InIntent
 	p.Deadline = later(now, cmp.Or(r.Timeout, DefaultTimeout))
 	e := entry(tool, PhaseIntent, p)
 	if r.Before != nil && !attachValue(&e, "before", r.Before) {

@@ -54,6 +54,8 @@ type Start struct {
 	Owner    string `json:"owner,omitzero"`    // who began it, where callers have names
 	FailFast bool   `json:"failFast,omitzero"` // any failed or refused call aborts it
 	Session  bool   `json:"session,omitzero"`  // it ends with the process that began it
+
+	Secrets // of the input
 }
 
 // An Effect says what undoing a call takes.
@@ -72,12 +74,13 @@ type Payload struct {
 	Attempt int   `json:"attempt,omitzero"` // from 1, of the call or of its undo
 	Undo    bool  `json:"undo,omitzero"`    // IN_DOUBT is about the undo
 
-	Nth        int       `json:"nth,omitzero"` // on the opening entry: which occurrence of its identity the call is
-	Key        string    `json:"key,omitzero"`
-	Server     string    `json:"server,omitzero"`
-	Policy     string    `json:"policy,omitzero"`
-	HMAC       string    `json:"hmac,omitzero"`     // of the input before it was redacted
-	Redacted   []string  `json:"redacted,omitzero"` // the names of the secrets hidden in this entry
+	Nth     int      `json:"nth,omitzero"` // on the opening entry: which occurrence of its identity the call is
+	Key     string   `json:"key,omitzero"`
+	Server  string   `json:"server,omitzero"`
+	Policy  string   `json:"policy,omitzero"`
+	HMAC    string   `json:"hmac,omitzero"`    // of the input before it was redacted
+	Redacts []string `json:"redacts,omitzero"` // on the opening entry: the names that its result must be without
+	Secrets
 	Effect     Effect    `json:"effect,omitzero"`
 	Note       string    `json:"note,omitzero"` // why there is no undo
 	Idempotent bool      `json:"idempotent,omitzero"`
@@ -109,8 +112,9 @@ type Values struct {
 	ResultDigest string         `json:"resultDigest"` // too large or not encodable: its SHA-256
 	Before       jsontext.Value `json:"before"`       // on INTENT: what was read before the call
 	After        jsontext.Value `json:"after"`        // on an outcome: what was read after it
-	Causes       jsontext.Value `json:"causes"`       // on FAILED and REFUSED: the Go errors within the error
-	Redacted     []string       `json:"redacted"`
+	Error        string         `json:"error"`
+	Causes       jsontext.Value `json:"causes"` // on FAILED and REFUSED: the Go errors within the error
+	Secrets
 }
 
 // ResultBytes returns the result as it was given, or false if it was not kept.

@@ -34,8 +34,8 @@ func OneClaim(happened, didNot, undone bool) Claim {
 // A Resolution is a person's answer where the journal has none.
 type Resolution struct {
 	Claim      Claim
-	Result     []byte   // with Happened: the result of the call as JSON, if it is known
-	Redacted   []string // the secrets that are hidden in Result
+	Result     []byte // with Happened: the result of the call as JSON, if it is known
+	Secrets           // of Result
 	By, Reason string
 }
 
@@ -53,7 +53,7 @@ func (s *State) Resolve(now time.Time, seq int64, r *Resolution) ([]chain.Entry,
 	case r.Result != nil && (r.Claim != Happened || undo || !isValue(r.Result)):
 		return nil, fmt.Errorf("%w: a result is JSON, and belongs to a call that happened", ErrBadRequest)
 	}
-	p := Payload{Call: c.Seq, By: r.By, Reason: r.Reason, Redacted: r.Redacted}
+	p := Payload{Call: c.Seq, By: r.By, Reason: r.Reason, Secrets: r.Secrets}
 	if r.Claim == UndoneByHand {
 		if !c.stands() || c.Undo.Step == Running && !c.Undo.InDoubt(now) {
 			return nil, fmt.Errorf("%w: no undo has left call %d behind", ErrDecided, c.Seq)
@@ -98,6 +98,14 @@ func (s *State) resultIsUnused(c *Call) bool {
 	ledToCall := s.calls[len(s.calls)-1].Seq > c.Run.Outcome
 	ledToUndo := c.Undo.Count > 0 && c.Undo.Step != Failed
 	return c.takesResult() && (c.NoResult || !ledToCall && !ledToUndo && !s.Completed)
+}
+
+// CallOf returns the call that a person means by seq, or a zero one.
+func (s *State) CallOf(seq int64) Call {
+	if c, _ := s.subject(seq); c != nil {
+		return *c
+	}
+	return Call{}
 }
 
 // subject finds what a person means by seq. The seq of a call stands for its

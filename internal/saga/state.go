@@ -44,6 +44,7 @@ type Progress struct {
 	Aborted     bool
 	Cause       Cause // why it was aborted
 	UndoAsked   bool  // for at least one call
+	HasHMACs    bool  // some call is known by an HMAC
 }
 
 // A Cause is what aborted a saga.

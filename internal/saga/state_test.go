@@ -196,7 +196,7 @@ func TestInAnyOrderOfDecisionsNoEffectIsRepeatedOrForgotten(t *testing.T) {
 				w.store(t, entries, err)
 			},
 			"finish": func(t *rapid.T) {
-				entries, err := w.state.Commit(nil, nil)
+				entries, err := w.state.Commit(nil, Secrets{})
 				if to := rapid.Int64Range(-1, w.state.Seq).Draw(t, "to"); to >= 0 {
 					entries, err = w.state.RequestUndo(UndoRequest{To: to})
 				}

@@ -1,6 +1,7 @@
 package keyring
 
 import (
+	"crypto/cipher"
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
@@ -39,6 +40,7 @@ type Keys struct {
 	secret   []byte  // the one that they are wrapped under
 	retiring signing // during a rotation, what the old secret held
 	signers  []*signer
+	sealer   cipher.AEAD
 	haltID   string
 }
 
@@ -78,7 +80,7 @@ func newKey() []byte {
 
 // prepare derives what is not stored, and returns k.
 func (k *Keys) prepare() *Keys {
-	k.signers = nil
+	k.signers, k.sealer = nil, cipherOf([]byte(hex.EncodeToString(k.Identity)), "sealed values")
 	add := func(best Standing, key []byte) {
 		if key != nil {
 			s := &signer{best: best}

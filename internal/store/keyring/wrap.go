@@ -7,6 +7,7 @@ import (
 	"crypto/hkdf"
 	"crypto/sha256"
 	"encoding/json"
+	"slices"
 )
 
 // cipherOf binds what is wrapped to one journal. Space round a secret does not count,
@@ -33,4 +34,16 @@ func unwrap[T content | signing](secrets [][]byte, journalID string, wrapped []b
 		}
 	}
 	return nil
+}
+
+// Seal encrypts a value for a payload. Its length is hidden to within 64 bytes, by spaces at its end.
+func (k *Keys) Seal(value []byte) []byte {
+	padded := append(slices.Clip(value), bytes.Repeat([]byte(" "), 63-len(value)%64)...)
+	return k.sealer.Seal(nil, nil, padded, nil)
+}
+
+// Unseal reports false for a value that was sealed under keys which are lost.
+func (k *Keys) Unseal(sealed []byte) (value []byte, ok bool) {
+	value, err := k.sealer.Open(nil, nil, sealed, nil)
+	return value, err == nil
 }

@@ -106,6 +106,9 @@ func (a *api) store(w http.ResponseWriter, r *web.Request, entries []chain.Entry
 			return nil, &commit.EntryError{Index: i, Err: web.Forbidden("only an approver's decision writes the phase %s", e.Phase)}
 		}
 	}
+	for i := range entries {
+		a.Engine.HideNamed(&entries[i])
+	}
 	request := commit.Request{Entries: entries}
 	if keys := r.Header.Values("Idempotency-Key"); keys != nil {
 		key := strings.Trim(keys[0], `"`) // the IETF's draft quotes it, and most clients do not

@@ -739,6 +739,7 @@ components:
         inputHash: {type: string, description: The hex SHA-256 of input.}
         server: {type: string, description: "The label of the MCP server, for a call through the proxy."}
         redacted: {type: array, items: {type: string}}
+        hidden: {type: string, description: "Those secrets with their places, for a person."}
         requestedAt: {$ref: "#/components/schemas/Time"}
         expiresAt: {$ref: "#/components/schemas/Time"}
     Finding:

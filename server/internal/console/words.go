@@ -5,14 +5,13 @@ import (
 	"html/template"
 	"reflect"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/sagalog/sagalog/internal/text"
 )
 
 var functions = template.FuncMap{
-	"name": name, "line": text.Escape, "tone": tone, "join": strings.Join,
+	"name": name, "line": text.Escape, "tone": tone, "prose": prose,
 	"count": count, "size": size, "span": roughly, "took": took,
 	"stamp":   func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04:05 UTC") },
 	"clock":   func(t time.Time) string { return t.UTC().Format(time.TimeOnly) },
@@ -42,6 +41,9 @@ func tone(word any) string {
 	}
 	return "plain"
 }
+
+// prose shows all of an untrusted text that a decision depends on.
+func prose(text string) excerpt { return plainText([]byte(text), len(text), false) }
 
 // count writes a number with its noun. It takes any signed integer, as templates have several types.
 func count(n any, one, many string) string { return text.Count(reflect.ValueOf(n).Int(), one, many) }

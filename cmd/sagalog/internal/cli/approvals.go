@@ -60,7 +60,7 @@ func (a *app) printApprovals(pending []engine.Approval) {
 		}
 		a.out.Printf("  %s %s\n", label("input "), text.Preview([]byte(p.Input), 16*chain.MaxData))
 		if p.Redacted != nil {
-			a.out.Printf("  %s %s\n", label("hidden"), a.out.paint(yellow, text.Escape(strings.Join(p.Redacted, ", "))))
+			a.out.Printf("  %s %s\n", label("hidden"), a.out.paint(yellow, text.Escape(p.Hidden)))
 		}
 		a.out.Printf("\n")
 	}

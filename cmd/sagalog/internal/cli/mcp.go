@@ -104,7 +104,7 @@ func (s *mcpServer) load(cmd *cobra.Command) (_ *policy.Policy, label string, _ 
 	label = cmp.Or(s.label, p.Server)
 	if len(s.command) > 0 {
 		label = cmp.Or(label, mcp.Label(s.command))
-		p.Conceal(mcp.Secrets(s.command, os.Environ()))
+		p.Conceal(s.command, os.Environ())
 	}
 	return p, label, nil
 }

@@ -1,12 +1,10 @@
 package mcp
 
 import (
-	"net/url"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
-	"unicode"
 )
 
 var (
@@ -37,38 +35,4 @@ func Environment(env []string) []string {
 		name, _, _ := strings.Cut(strings.ToUpper(variable), "=")
 		return name == "SAGALOG_DB" || name == "SAGALOG_SECRET" || name == "SAGALOG_OLD_SECRET" || name == "SAGALOG_KEY"
 	})
-}
-
-var secretName = regexp.MustCompile(`(?i)(token|secret|passw(or)?d|passphrase|credentials?|api[_-]?key|[_-]key|[_-]pat|authorization)$`)
-
-// Secrets returns what looks like a secret in a server's arguments and
-// environment. Neither is recorded, but a server may repeat them in a result.
-func Secrets(command, env []string) (secrets []string) {
-	add := func(value string) {
-		// A word or a path would be found in ordinary text, and cost that its undo.
-		word := len(value) < 16 && !strings.ContainsFunc(value, func(r rune) bool { return !unicode.IsLetter(r) })
-		if len(value) >= 8 && !word && !strings.HasPrefix(value, "/") {
-			secrets = append(secrets, value)
-		}
-	}
-	settings := slices.Clone(env)
-	for i, arg := range command[1:] {
-		settings = append(settings, arg)
-		if strings.HasPrefix(command[i], "-") && !strings.Contains(command[i], "=") {
-			settings = append(settings, command[i]+"="+arg)
-		}
-	}
-	for _, setting := range settings {
-		name, value, _ := strings.Cut(setting, "=")
-		if secretName.MatchString(name) {
-			add(value)
-		}
-		for _, text := range []string{setting, value} {
-			if u, err := url.Parse(text); err == nil {
-				password, _ := u.User.Password()
-				add(password)
-			}
-		}
-	}
-	return slices.Compact(slices.Sorted(slices.Values(secrets)))
 }

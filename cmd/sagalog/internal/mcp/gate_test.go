@@ -125,3 +125,25 @@ func TestSecretsReachTheServerAndNotTheJournal(t *testing.T) {
 		}
 	}
 }
+
+func TestWithNoPolicyACredentialIsSealedAndItsUndoGetsIt(t *testing.T) {
+	w := newWorld(t)
+	r := w.rig("mcp", "--saga", "s")
+	r.call("1", "login", `{"password":"hunter-22"}`, text(`{"access_token":"tok-93f1c2"}`))
+	r.hangUp()
+	policy := w.write("p.yaml", "server: env\ntools: {login: {undo: {call: logout, args: {password: args.password, token: result.data.access_token}}}}")
+	r = w.rig("mcp", "--saga", "s", "--policy", policy)
+	r.call("2", "login", `{"password":"hunter-33"}`, text(`{"access_token":"tok-55a0b7"}`))
+	r.hangUp()
+
+	shown := w.run(0, "undo", "s", "--dry-run", "--policy", policy)
+	u := w.undoRig("s", "--policy", policy)
+	u.server.serve(`"logout".*"password":"hunter-33".*"token":"tok-55a0b7"`, failure("tok-55a0b7 timed out"))
+	u.exits(1)
+	shown += u.output() + w.run(0, "export") + w.run(0, "show", "s", "--full")
+	for _, secret := range []string{"hunter-", "tok-93f1c2", "tok-55a0b7"} {
+		if strings.Contains(shown, secret) {
+			t.Errorf("%s is in\n%s", secret, shown)
+		}
+	}
+}

@@ -3,7 +3,6 @@ package mcp
 import (
 	"bytes"
 	"encoding/json"
-	"slices"
 	"strings"
 	"testing"
 
@@ -55,15 +54,5 @@ func TestALabelTakesNoArgumentThatCouldBeASecret(t *testing.T) {
 		if got := Label(strings.Fields(command)); got != want {
 			t.Errorf("%s: %q, want %q", command, got, want)
 		}
-	}
-}
-
-func TestSecretsAreFoundInArgumentsAndEnvironment(t *testing.T) {
-	got := Secrets(
-		strings.Fields("server --api-key secret-1 --token=secret-2 postgres://app:secret-3@db/app --port 12345678 -e A_TOKEN=secret-4"),
-		[]string{"GITHUB_PAT=secret-5", "URL=https://u:secret-6@example.com", "DB_PASSWORD=postgres", "SSH_KEY=/home/ops/key", "MAX_TOKENS=12345678", "PIN_SECRET=1234"},
-	)
-	if want := strings.Fields("secret-1 secret-2 secret-3 secret-4 secret-5 secret-6"); !slices.Equal(got, want) {
-		t.Errorf("got %q", got)
 	}
 }

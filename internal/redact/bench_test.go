@@ -1,0 +1,46 @@
+package redact
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/sagalog/sagalog/internal/test/testenv"
+)
+
+// BenchmarkSearchInRepeats shows that no text makes the search take more than linear time.
+func BenchmarkSearchInRepeats(b *testing.B) {
+	for _, piece := range []string{"key=", "password:", "password=$", `secret="`, "cookie:", " --password", "x://a:", "eyJ.", "-----BEGIN PRIVATE KEY", "%41"} {
+		data := []byte(strings.Repeat(piece, 1<<20/len(piece)) + "(")
+		b.Run(piece, func(b *testing.B) {
+			b.SetBytes(int64(2 * len(data)))
+			for b.Loop() {
+				c := Call{Earlier: []*Value{NewValue("password", "hunter-22")}}
+				c.Input(data)
+				c.Output(data)
+			}
+		})
+	}
+}
+
+// BenchmarkSearch looks for secrets in this project's manual and source, each as one string of a result.
+func BenchmarkSearch(b *testing.B) {
+	for name, pattern := range map[string]string{"prose": "LICENSE", "manual": "docs/[a-p]*.md", "source": "anchor/*.go"} {
+		files, err := filepath.Glob(filepath.Join(testenv.Root(), pattern))
+		testenv.Must(b, err)
+		var text []byte
+		for _, file := range files {
+			content, err := os.ReadFile(file)
+			testenv.Must(b, err)
+			text = append(text, content...)
+		}
+		data := []byte(`{"content":` + quote(string(text)) + `}`)
+		b.Run(name, func(b *testing.B) {
+			b.SetBytes(int64(len(data)))
+			for b.Loop() {
+				new(Call).Output(data)
+			}
+		})
+	}
+}

@@ -1,0 +1,121 @@
+package redact
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// A kind is what a name says of its value.
+type kind int
+
+const (
+	ordinary   kind = iota
+	position        // of a page or a request, which is shown even if it looks like a token
+	vague           // such as a bare token or key: a credential only if its value has been one before
+	credential      // hidden and sealed
+	cookies         // a list of credentials
+	named           // hidden for good
+)
+
+const maxName = 128
+
+// The names are folded. A credential's name may have anything before its ending, as in DB_PASSWORD.
+var (
+	credentialEndings = []string{
+		"password", "passwd", "passphrase", "secret",
+		"apikey", "secretkey", "secretaccesskey", "sharedaccesskey", "privatekey", "accountkey", "signingkey", "encryptionkey",
+		"accesstoken", "refreshtoken", "authtoken", "apitoken", "bearertoken", "sessiontoken", "securitytoken", "bottoken", "privatetoken",
+	}
+	credentialNames = []string{"authorization", "proxyauthorization", "idtoken", "xamzsignature", "xgoogsignature"}
+	positionWords   = []string{"page", "cursor", "next", "continuation", "idempotency"}
+	vagueEndings    = []string{"token", "key", "auth", "session", "jwt", "bearer", "credential", "credentials", "pass", "pwd", "sig"}
+)
+
+// fold appends a name in lower case, without _ and -.
+func fold(to, name []byte) []byte {
+	for _, r := range string(name) {
+		if r >= utf8.RuneSelf {
+			to = utf8.AppendRune(to, unicode.ToLower(r))
+		} else if 'A' <= r && r <= 'Z' {
+			to = append(to, byte(r)+'a'-'A')
+		} else if r != '_' && r != '-' {
+			to = append(to, byte(r))
+		}
+	}
+	return to
+}
+
+func sameName(folded []byte, name string) bool {
+	var buffer [maxName]byte
+	return bytes.Equal(folded, fold(buffer[:0], []byte(name)))
+}
+
+func endsWithAny(folded []byte, endings []string) bool {
+	last := folded[len(folded)-1]
+	for _, ending := range endings {
+		if ending[len(ending)-1] == last && len(folded) >= len(ending) && string(folded[len(folded)-len(ending):]) == ending {
+			return true
+		}
+	}
+	return false
+}
+
+// kindOf returns what a name says, and under which name its value would be hidden.
+// pointer returns where it stands, and is nil in text.
+func (r *Rules) kindOf(name []byte, pointer func() string) (_ kind, label string) {
+	var buffer [maxName]byte
+	folded := fold(buffer[:0], name[max(0, len(name)-maxName):])
+	if len(folded) == 0 {
+		return ordinary, ""
+	}
+	for _, secret := range r.Named {
+		header := len(name) > 2 && name[0]|0x20 == 'x' && name[1] == '-' && sameName(folded[1:], secret)
+		if header || sameName(folded, secret) || pointer != nil && endsPath(folded, secret, pointer) {
+			return named, secret
+		}
+	}
+	k := defaultKind(name, folded)
+	if k >= vague && r.reveals(folded) {
+		return position, ""
+	} else if k < vague {
+		return k, ""
+	}
+	return k, string(name[max(0, len(name)-maxName):])
+}
+
+func defaultKind(name, folded []byte) kind {
+	switch {
+	case endsWithAny(folded, credentialEndings), slices.Contains(credentialNames, string(folded)):
+		return credential
+	case string(folded) == "cookie", string(folded) == "setcookie":
+		return cookies
+	case string(name) == "Pwd": // of a connection string, and not the shell's PWD
+		return credential
+	case !endsWithAny(folded, vagueEndings) && !endsWithAny(folded, positionWords):
+		return ordinary
+	case slices.ContainsFunc(positionWords, func(word string) bool { return bytes.Contains(folded, []byte(word)) }):
+		return position
+	case bytes.HasSuffix(name, []byte("_TOKEN")): // a variable of the environment
+		return credential
+	}
+	return vague
+}
+
+func (r *Rules) reveals(folded []byte) bool {
+	return slices.ContainsFunc(r.Revealed, func(name string) bool { return name == All || sameName(folded, name) })
+}
+
+// endsPath reports whether a member stands at the end of a path with dots. The places
+// in lists do not count. Conditions call the input args and the result result, so a path may too.
+func endsPath(folded []byte, path string, pointer func() string) bool {
+	if i := strings.LastIndexByte(path, '.'); i < 0 || !sameName(folded, path[i+1:]) {
+		return false
+	}
+	steps := slices.DeleteFunc(strings.Split(pointer(), "/"), func(step string) bool { return strings.Trim(step, "0123456789") == "" })
+	here := string(fold(nil, []byte("."+strings.Join(steps, "."))))
+	want := string(fold(nil, []byte("."+path)))
+	return strings.HasSuffix(".args"+here, want) || strings.HasSuffix(".result"+here, want)
+}
