@@ -8,7 +8,7 @@ import (
 	"github.com/sagalog/sagalog/internal/text"
 )
 
-var globCharacters = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)
+var globCharacters = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, ",", `\,`, "|", `\|`, "{", `\{`, "^", `\^`, "$", `\$`, "!", `\!`)
 
 // A Tool is what a server says of one of its tools.
 type Tool struct {

@@ -45,6 +45,10 @@ type expression struct {
 	program *vm.Program
 	uses    []string // the variables that it names
 	members []string // the names that it looks up, in any value
+
+	arguments  []string // the members of args itself that it looks up
+	texts      []string // its literals
+	listsNames bool     // it reaches members by other means than their names
 }
 
 // The conditions true and false.
@@ -87,6 +91,9 @@ func compile(n *yaml.Node, s scope) (*expression, error) {
 	if err != nil {
 		return nil, errorAt(n, "%w", err)
 	}
+	if e.listsNames { // any literal may be the name of a member
+		e.members = append(e.members, e.texts...)
+	}
 	return e, nil
 }
 
@@ -97,6 +104,10 @@ func (e *expression) collectNames(node ast.Node, s scope) error {
 		if _, ok := s[node.Value]; ok {
 			e.uses = append(e.uses, node.Value)
 		}
+	case *ast.StringNode:
+		e.texts = append(e.texts, node.Value)
+	case *ast.BuiltinNode:
+		e.listsNames = e.listsNames || slices.Contains([]string{"get", "keys", "toPairs"}, node.Name)
 	case *ast.BinaryNode:
 		if name, ok := node.Left.(*ast.StringNode); ok && node.Operator == "in" {
 			e.members = append(e.members, name.Value)
@@ -104,9 +115,14 @@ func (e *expression) collectNames(node ast.Node, s scope) error {
 	case *ast.MemberNode:
 		name, ok := node.Property.(*ast.StringNode)
 		if !ok {
+			_, isIndex := node.Property.(*ast.IntegerNode)
+			e.listsNames = e.listsNames || !isIndex
 			return nil
 		}
 		e.members = append(e.members, name.Value)
+		if of, ok := node.Node.(*ast.IdentifierNode); ok && of.Value == "args" {
+			e.arguments = append(e.arguments, name.Value)
+		}
 		if of, ok := node.Node.(*ast.IdentifierNode); ok && s[of.Value] != nil && !slices.Contains(s[of.Value], name.Value) {
 			return fmt.Errorf("there is no %s.%s here; %s has %q", of.Value, name.Value, of.Value, s[of.Value])
 		}
@@ -179,40 +195,6 @@ func (e *expression) holds(v variables) (bool, error) {
 		err = e.errorf("the condition is neither true nor false")
 	}
 	return is, err
-}
-
-// judges evaluates a condition on a call's arguments. It fails if they have a
-// member that differs only by case from one that the condition names, since some
-// servers read "Amount" as "amount".
-func (e *expression) judges(v variables) (bool, error) {
-	if e != nil && e.members != nil {
-		if found, meant := caseVariant(v["args"], e.members); found != "" {
-			return false, e.errorf("the arguments have %q where it looks for %q", found, meant)
-		}
-	}
-	return e.holds(v)
-}
-
-func caseVariant(value any, names []string) (found, meant string) {
-	var within []any
-	switch value := value.(type) {
-	case []any:
-		within = value
-	case map[string]any:
-		for key, child := range value {
-			if i := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(key, name) }); i >= 0 && !slices.Contains(names, key) {
-				return key, names[i]
-			}
-			within = append(within, child)
-		}
-	}
-	for _, child := range within {
-		found, meant = caseVariant(child, names)
-		if found != "" {
-			break
-		}
-	}
-	return found, meant
 }
 
 // A template makes the arguments of a call. Each string in it is an expression.

@@ -20,7 +20,7 @@ func (p *Policy) Judge(tool string, input []byte) engine.Ruling {
 		held    bool
 		expires time.Duration
 	)
-	for _, r := range rules {
+	for _, r := range p.guardsFor(tool, rules) {
 		if denied, err := call.meets(r.deny); err != nil {
 			ruling.Refusal = cmp.Or(ruling.Refusal, fmt.Sprintf("the policy cannot tell whether it allows these arguments (%v)", err))
 		} else if denied {

@@ -24,6 +24,7 @@ func parse(text []byte) (*layer, error) {
 		"version": func(*yaml.Node) error { return nil },
 		"redact":  namesField(&l.redact),
 		"reveal":  namesField(&l.reveal, redact.All),
+		"data":    variablesField(&l.data),
 		"server": func(n *yaml.Node) error {
 			if (&chain.Entry{SagaID: n.Value, Phase: "_"}).Validate() != nil {
 				return errorAt(n, "a server's label is one line of at most %d bytes", chain.MaxName)
@@ -61,6 +62,9 @@ func parse(text []byte) (*layer, error) {
 			return nil, errorAt(&yaml.Node{Line: r.line}, "a policy with an undo needs a line `server: LABEL`, so that no other server is sent it")
 		}
 	}
+	if err := l.checkIdle(root); err != nil {
+		return nil, err
+	}
 	return l, nil
 }
 
@@ -80,7 +84,7 @@ func checkExceptions(named, globs []*rule) error {
 }
 
 func parseRule(n *yaml.Node, pattern string, line int) (*rule, error) {
-	r := &rule{pattern: pattern, line: line}
+	r := &rule{pattern: pattern, line: line, empty: len(n.Content) == 0}
 	ofCall := scope{"tool": nil, "args": nil}
 	ofIntent := ofCall.with("before", []string{})
 	var err error
@@ -95,15 +99,15 @@ func parseRule(n *yaml.Node, pattern string, line int) (*rule, error) {
 	}
 	ofOutcome := ofIntent.with("result", replyMembers)
 	err = readFields(n, "a rule", map[string]field{
-		"deny":           conditionField(&r.deny, ofCall),
+		"deny":           guardField(&r.deny, ofCall),
 		"reason":         textField(&r.reason),
-		"approve":        conditionField(&r.approve, ofCall),
+		"approve":        guardField(&r.approve, ofCall),
 		"expires":        durationField(&r.expires),
 		"redact":         namesField(&r.redact),
 		"reveal":         namesField(&r.reveal, redact.All),
 		"timeout":        durationField(&r.timeout),
 		"serial":         boolField(&r.serial),
-		"readOnly":       conditionField(&r.readOnly, ofCall),
+		"readOnly":       guardField(&r.readOnly, ofCall),
 		"idempotent":     boolField(&r.idempotent),
 		"idempotentCall": boolField(&r.idempotentCall),
 		"before":         func(*yaml.Node) error { return nil },
@@ -112,7 +116,11 @@ func parseRule(n *yaml.Node, pattern string, line int) (*rule, error) {
 			return err
 		},
 		"cannotUndo": func(n *yaml.Node) (err error) {
-			r.cannotUndo, err = parseObstacles(n, ofIntent)
+			r.cannotUndo, err = parseObstacles(n, "cannotUndo", ofIntent)
+			return err
+		},
+		"loses": func(n *yaml.Node) (err error) {
+			r.loses, err = parseObstacles(n, "loses", ofIntent)
 			return err
 		},
 		"undo": func(n *yaml.Node) (err error) {
@@ -128,6 +136,8 @@ func parseRule(n *yaml.Node, pattern string, line int) (*rule, error) {
 		return nil, errorAt(at, "idempotent is about an undo, and %q has none; for the call itself, write idempotentCall", pattern)
 	case r.undo == nil && (r.before != nil || r.after != nil):
 		return nil, errorAt(at, "before and after serve an undo, and %q has none", pattern)
+	case r.undo == nil && r.loses != nil:
+		return nil, errorAt(at, "loses is about an undo, and %q has none; write cannotUndo", pattern)
 	case r.readOnly == always && (r.undo != nil || r.cannotUndo != nil):
 		return nil, errorAt(at, "%q is read-only, so there is nothing to undo", pattern)
 	case r.undo != nil && slices.ContainsFunc(r.cannotUndo, func(e obstacle) bool { return e.when == always }):
@@ -152,7 +162,11 @@ func (c *call) readFields(n *yaml.Node, what string, s scope, more map[string]fi
 	maps.Copy(fields, more)
 	if err := readFields(n, what, fields); err != nil {
 		return err
-	} else if c.tool == "" {
+	}
+	switch fromFile := member(n, "fileFrom") != nil; {
+	case fromFile && (c.tool != "" || c.args != nil):
+		return errorAt(n, "a read with fileFrom makes no call")
+	case !fromFile && c.tool == "":
 		return errorAt(n, "%s needs `call: TOOL`", what)
 	}
 	return nil
@@ -162,10 +176,15 @@ func (c *call) readFields(n *yaml.Node, what string, s scope, more map[string]fi
 func parseReads(n *yaml.Node, side string, s scope) (reads []*read, _ error) {
 	s = s.with(side, []string{})
 	err := eachMember(n, side, func(key, value *yaml.Node) error {
-		r, ofReply := &read{name: key.Value, absent: never}, s.with("read", replyMembers)
+		if key.Value == originName {
+			return errorAt(key, "a read cannot be named %s", originName)
+		}
+		r, ofReply := &read{name: key.Value, absent: never, check: true}, s.with("read", replyMembers)
 		err := r.readFields(value, "a read", s, map[string]field{
-			"absent": conditionField(&r.absent, ofReply),
-			"keep":   expressionField(&r.keep, ofReply),
+			"absent":   conditionField(&r.absent, ofReply),
+			"check":    boolField(&r.check),
+			"fileFrom": variableField(&r.fileFrom),
+			"keep":     expressionField(&r.keep, ofReply),
 		})
 		reads, s[side] = append(reads, r), append(s[side], key.Value)
 		return err
@@ -188,19 +207,19 @@ func parseSteps(n *yaml.Node, outer scope) ([]*step, error) {
 	return steps, nil
 }
 
-func parseObstacles(n *yaml.Node, s scope) (obstacles []obstacle, _ error) {
+func parseObstacles(n *yaml.Node, what string, s scope) (obstacles []obstacle, _ error) {
 	for _, item := range items(n) {
 		e := obstacle{when: always}
 		var err error
 		if item.Kind == yaml.MappingNode {
-			err = readFields(item, "cannotUndo", map[string]field{"when": conditionField(&e.when, s), "because": textField(&e.because)})
+			err = readFields(item, what, map[string]field{"when": conditionField(&e.when, s), "because": textField(&e.because)})
 		} else if item.ShortTag() != "!!bool" {
 			err = textField(&e.because)(item)
 		}
 		if err != nil {
 			return nil, err
 		} else if e.because == "" {
-			return nil, errorAt(item, "cannotUndo needs the reason: as text, or under `because` beside a `when`")
+			return nil, errorAt(item, "%s needs the reason: as text, or under `because` beside a `when`", what)
 		}
 		obstacles = append(obstacles, e)
 	}

@@ -42,6 +42,7 @@ type Policy struct {
 // A layer is one file, or the globs.
 type layer struct {
 	server string
+	data   []string // not nil, even if empty, when it says where the data is
 	redact []string
 	reveal []string
 	rules  []*rule // those with a plain name first, then as they were written
@@ -52,6 +53,7 @@ type layer struct {
 type rule struct {
 	pattern        string
 	line           int
+	empty          bool
 	deny, approve  *expression
 	reason         string
 	redact         []string
@@ -64,7 +66,8 @@ type rule struct {
 	readOnly      *expression
 	before, after []*read
 	cannotUndo    []obstacle
-	undo          []*step // not nil, even if empty, when the tool has an undo
+	loses         []obstacle // what its undo does not bring back
+	undo          []*step    // not nil, even if empty, when the tool has an undo
 	idempotent    bool
 }
 
@@ -112,6 +115,12 @@ func Load(from Sources) (*Policy, error) {
 			return nil, err
 		}
 		p.layers = append(p.layers, l)
+	}
+
+	if from.File != "" {
+		if err := p.checkExpiries(p.layers[0]); err != nil {
+			return nil, fmt.Errorf("%s: %w", from.File, err)
+		}
 	}
 
 	sum, hides := sha256.New(), false
@@ -202,7 +211,7 @@ func checkGlob(pattern string) error {
 	} else if _, err := path.Match(pattern, ""); err != nil {
 		return fmt.Errorf("%q is not a glob: close each [ and write \\ before one that is meant as it stands", pattern)
 	}
-	return nil
+	return checkNotation(pattern)
 }
 
 // unseen reports whether a name holds what pasting from a page leaves behind.
@@ -245,7 +254,7 @@ func (p *Policy) rulesFor(tool string) (rules []*rule) {
 // effectOf returns the first rule that says what a call does to the world.
 func effectOf(rules []*rule) *rule {
 	for _, r := range rules {
-		if r.readOnly != nil || r.undo != nil || r.cannotUndo != nil {
+		if r.saysEffect() {
 			return r
 		}
 	}

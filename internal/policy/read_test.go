@@ -69,7 +69,8 @@ func TestHowAPolicyIsSavedChangesNothing(t *testing.T) {
 	want := mustLoad(t, text).Digest
 	for name, variant := range map[string]string{
 		"BOM": "\ufeff" + text, "CRLF": strings.ReplaceAll(text, "\n", "\r\n"), "UTF-16": utf16, "no last newline": strings.TrimSpace(text),
-		"True": strings.ReplaceAll(text, ": true", ": True"), "document marks": "---\n" + text + "---\n", "comments": strings.ReplaceAll(text, "\n\n", " # why\n"),
+		"quoted version": strings.Replace(text, "version: 1", `version: "1"`, 1),
+		"True":           strings.ReplaceAll(text, ": true", ": True"), "document marks": "---\n" + text + "---\n", "comments": strings.ReplaceAll(text, "\n\n", " # why\n"),
 	} {
 		if p, err := loadText(t, variant, Sources{}); err != nil || p.Digest != want {
 			t.Errorf("%s: another digest, or %v", name, err)

@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -53,6 +54,8 @@ type read struct {
 	call
 	name         string
 	absent, keep *expression
+	fileFrom     string // instead of a call: the variable that names a file
+	check        bool   // it must give after an undo what it gave before the call
 }
 
 // run returns nil if the read is skipped, or finds nothing there.
@@ -60,6 +63,13 @@ func (r *read) run(ctx context.Context, server Caller, v variables) (any, error)
 	args, err := r.arguments(v)
 	if args == nil || err != nil {
 		return nil, err
+	}
+	if r.fileFrom != "" {
+		file, err := readDataFile(r.fileFrom)
+		if file == nil || r.keep == nil {
+			return file, err
+		}
+		return r.keep.eval(v.with("read", file))
 	}
 	result, err := server(ctx, r.tool, args)
 	if failure, ok := errors.AsType[Failure](err); ok {
@@ -102,6 +112,8 @@ type Snapshot struct {
 	// Serial says that no other such call may run between Before and After.
 	Serial  bool
 	Timeout time.Duration
+	// Origin, if it is set, is recorded by Before.
+	Origin *Origin
 
 	subject
 	key    []byte
@@ -128,6 +140,10 @@ func (s *Snapshot) Before(ctx context.Context, server Caller, q *engine.Question
 	s.vars["before"] = before
 	if err == nil {
 		q.Note = s.effect.whyNoUndo(s.vars)
+	}
+	if err == nil && s.Origin != nil {
+		before = maps.Clone(before)
+		before[originName] = s.Origin
 	}
 	if err == nil && q.Note == "" && len(before) > 0 {
 		q.Before, err = encode(before)

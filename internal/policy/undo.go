@@ -1,10 +1,12 @@
 package policy
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 
@@ -54,7 +56,7 @@ func (p *Policy) Plan(tool string, r engine.Recorded) (*Plan, error) {
 	before := decodeOr(r.Before, redacted, "nothing was read before the call")
 	values, _ := before.(map[string]any)
 	for _, read := range plan.effect.before {
-		if _, ok := values[read.name]; !ok {
+		if _, ok := values[read.name]; !ok && read.fileFrom == "" { // the first release read no files
 			return nil, fmt.Errorf("before.%s was not read: the call ran under another policy", read.name)
 		}
 	}
@@ -141,7 +143,24 @@ func (plan *Plan) compare(ctx context.Context, server Caller) (undone bool, _ er
 	return false, found
 }
 
+// run undoes the call. It fails unless all is as it was, as far as the policy can tell.
 func (plan *Plan) run(ctx context.Context, server Caller, force bool) error {
+	if err := plan.restore(ctx, server, force); err != nil {
+		return err
+	}
+	for _, loss := range plan.effect.loses {
+		applies, err := loss.when.holds(plan.vars)
+		if err == nil && applies {
+			err = errors.New(loss.because)
+		}
+		if err != nil {
+			return partial{fmt.Errorf("it is undone only in part: %w", err), plan.effect.idempotent}
+		}
+	}
+	return nil
+}
+
+func (plan *Plan) restore(ctx context.Context, server Caller, force bool) error {
 	if len(plan.Calls) == 0 {
 		return nil
 	}
@@ -165,6 +184,38 @@ func (plan *Plan) run(ctx context.Context, server Caller, force bool) error {
 			return fmt.Errorf("%s: %w", c.Tool, err)
 		default:
 			return partial{fmt.Errorf("%d of its %d calls were made, and then %s failed: %w", i, len(plan.Calls), c.Tool, err), plan.effect.idempotent}
+		}
+	}
+	if err := plan.confirm(ctx, server); err != nil {
+		return partial{fmt.Errorf("its calls were made, but %w", err), plan.effect.idempotent}
+	}
+	return nil
+}
+
+// confirm reads again, and fails unless it finds what was there before the call. It makes
+// the reads under after that share a name with one under before, or else those under before.
+func (plan *Plan) confirm(ctx context.Context, server Caller) error {
+	before, _ := plan.vars["before"].(map[string]any)
+	was := map[string][]byte{}
+	for _, r := range plan.effect.before {
+		if value, err := encode(before[r.name]); err == nil && r.check && r.fileFrom == "" { // a redacted value cannot be compared
+			was[r.name] = value
+		}
+	}
+	if len(was) == 0 {
+		return nil
+	}
+	reads, side := plan.effect.after, "after"
+	if !slices.ContainsFunc(reads, func(r *read) bool { return was[r.name] != nil }) {
+		reads, side = plan.effect.before, "before"
+	}
+	now, err := readAll(ctx, server, reads, side, plan.vars)
+	if err != nil {
+		return fmt.Errorf("what they left could not be read: %w", err)
+	}
+	for _, r := range reads {
+		if is, _ := encode(now[r.name]); r.check && was[r.name] != nil && !bytes.Equal(is, was[r.name]) {
+			return fmt.Errorf("%q is not as it was before the call", r.name)
 		}
 	}
 	return nil

@@ -30,8 +30,8 @@ func (n hugeNumber) MarshalJSON() ([]byte, error) { return []byte(n.digits), nil
 
 // decode reads JSON for expressions. It refuses a repeated name, of which two
 // readers may keep different values.
-func decode(data []byte, redacted bool) (any, error) {
-	d := jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowInvalidUTF8(true))
+func decode(data []byte, redacted bool, options ...jsontext.Options) (any, error) {
+	d := jsontext.NewDecoder(bytes.NewBuffer(data), append(options, jsontext.AllowInvalidUTF8(true))...)
 	value, err := decodeValue(d, redacted)
 	if err != nil {
 		return nil, err

@@ -53,6 +53,9 @@ func readYAML(text []byte) (*yaml.Node, []byte, error) {
 	if root == nil {
 		return nil, nil, errors.New("line 1: the policy is empty")
 	}
+	if v := member(root, "version"); v != nil && v.Kind == yaml.ScalarNode && v.Value == "1" {
+		v.Tag, v.Style = "!!int", 0 // quotes do not change the digest
+	}
 	x := expander{sum: sha256.New(), nodes: 100_000, bytes: 4 * maxFile}
 	for _, line := range lineEnd.Split(string(text), -1) {
 		x.lines = append(x.lines, []rune(line))

@@ -1,6 +1,8 @@
 # For @modelcontextprotocol/server-filesystem.
 version: 1
 server: filesystem
+# An undo names each file by its full path, whatever the server's folders are.
+data: []
 
 tools:
   "read_*": {readOnly: true}

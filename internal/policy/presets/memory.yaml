@@ -3,6 +3,7 @@
 # before or after a call does that by itself.
 version: 1
 server: memory
+data: [MEMORY_FILE_PATH]
 
 tools:
   read_graph: {readOnly: true}
@@ -13,6 +14,12 @@ tools:
   create_entities:
     timeout: 1m
     before:
+      # The server shows no field that it does not know, and drops them all at its next write.
+      dropped: &dropped
+        fileFrom: MEMORY_FILE_PATH
+        keep: >-
+          split(read.text, "\n") | filter(trim(#) != "")
+          | filter(let line = fromJSON(#); len(line) > 4 || line.type not in ["entity", "relation"])
       # A relation can name an entity that does not exist yet. The undo's delete would drop it.
       relations:
         call: read_graph
@@ -35,31 +42,41 @@ tools:
       - when: len(before.relations) > 0
         call: create_relations
         args: {relations: before.relations}
+    loses: &fields
+      when: len(before.dropped ?? []) > 0
+      because: >-
+        the server dropped fields from its file that it cannot write;
+        the call's intent in the journal has those lines, under "dropped"
     idempotent: true
 
   create_relations:
     timeout: 1m
-    serial: true
+    before:
+      dropped: *dropped
     undo:
       when: len(result.data.relations) > 0
       call: delete_relations
       args: {relations: result.data.relations}
+    loses: *fields
     idempotent: true
 
   add_observations:
     timeout: 1m
-    serial: true
+    before:
+      dropped: *dropped
     undo:
       when: any(result.data.results, len(.addedObservations) > 0)
       call: delete_observations
       args:
         deletions: "map(result.data.results, ({entityName: .entityName, observations: .addedObservations}))"
+    loses: *fields
     idempotent: true
 
   # A delete reports success when nothing matched, so the undo goes by what was there.
   delete_entities:
     timeout: 1m
     before:
+      dropped: *dropped
       entities: &entities
         call: open_nodes
         args: {names: args.entityNames}
@@ -77,11 +94,13 @@ tools:
       - when: len(before.entities) > 0
         call: create_entities
         args: {entities: before.entities}
+    loses: *fields
     idempotent: true
 
   delete_observations:
     timeout: 1m
     before:
+      dropped: *dropped
       observations: &observations
         call: open_nodes
         args: {names: "map(args.deletions, .entityName)"}
@@ -101,11 +120,13 @@ tools:
         call: add_observations
         args:
           observations: "map(before.observations, ({entityName: .name, contents: .observations}))"
+    loses: *fields
     idempotent: true
 
   delete_relations:
     timeout: 1m
     before:
+      dropped: *dropped
       relations:
         call: read_graph
         keep: >-
@@ -121,4 +142,5 @@ tools:
       when: len(before.relations) > 0
       call: create_relations
       args: {relations: before.relations}
+    loses: *fields
     idempotent: true
