@@ -55,6 +55,7 @@ func (p *Policy) Plan(tool string, r engine.Recorded) (*Plan, error) {
 	}
 	before := decodeOr(r.Before, redacted, "nothing was read before the call")
 	values, _ := before.(map[string]any)
+	delete(values, originName)
 	for _, read := range plan.effect.before {
 		if _, ok := values[read.name]; !ok && read.fileFrom == "" { // the first release read no files
 			return nil, fmt.Errorf("before.%s was not read: the call ran under another policy", read.name)

@@ -63,6 +63,18 @@ tools:
 	wantPlan(t, p, "beside", r, "result of the call is not recorded")
 }
 
+func TestTheOriginIsRecordedAndIsNoRead(t *testing.T) {
+	p := mustLoad(t, "server: s\ntools: {t: {before: {title: {call: r, keep: read.data.title}}, undo: {call: u, args: before}}}")
+	q, snapshot := &engine.Question{}, p.Snapshot("t", nil)
+	snapshot.Origin = &Origin{Name: "tracker"}
+	snapshot.Before(t.Context(), (&tracker{title: "old"}).call, q)
+	recorded := engine.Recorded{Before: q.Before}
+	wantPlan(t, p, "t", recorded, `u {"title":"old"}`)
+	if got := OriginOf(recorded); got == nil || got.Name != "tracker" {
+		t.Errorf("recorded %s", q.Before)
+	}
+}
+
 // A tracker is a server with one issue.
 type tracker struct {
 	title  string

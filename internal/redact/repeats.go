@@ -51,6 +51,9 @@ func NewValue(name, secret string) *Value {
 	return v
 }
 
+// Secret returns the value itself.
+func (v *Value) Secret() string { return string(v.forms[0]) }
+
 // Remember returns earlier with the values of c, of which it keeps the latest. It changes neither.
 func (c *Call) Remember(earlier []*Value) []*Value {
 	for _, v := range c.own {

@@ -44,6 +44,9 @@ The exit code is the server's, or 2 if the proxy could not do its part.`,
 			} else if config.Policy, config.Label, err = server.load(cmd); err != nil {
 				return err
 			}
+			if server.label == "" && config.Policy.Server == "" {
+				config.FormerLabel = mcp.FormerLabel(args)
+			}
 			// Neither a client that has gone nor its second signal may end this process before the outcomes are recorded.
 			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE, os.Interrupt, syscall.SIGTERM)
 			ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP)
@@ -52,7 +55,8 @@ The exit code is the server's, or 2 if the proxy could not do its part.`,
 				if _, err := e.Keyring().ForWriting(ctx); err != nil { // or every call would be refused
 					return err
 				}
-				child, err := mcpwire.Start(args, mcp.Environment(os.Environ()), a.err.file)
+				config.Launch = a.launch(cmd, args)
+				child, err := mcpwire.Start(args, config.Launch.Env, a.err.file)
 				if err != nil {
 					return err
 				}
@@ -86,6 +90,28 @@ type mcpServer struct {
 func (s *mcpServer) addFlags(cmd *cobra.Command) {
 	policyFlags(cmd, &s.policy)
 	cmd.Flags().StringVar(&s.label, "label", "", "the `NAME` of the server in the journal (default the policy's, else after CMD)")
+	addPassEnvFlag(cmd)
+}
+
+const flagPassEnv = "pass-env"
+
+func addPassEnvFlag(cmd *cobra.Command) {
+	cmd.Flags().StringSlice(flagPassEnv, nil, "let the server inherit the variable with this `NAME`, though it opens the journal; can be repeated")
+}
+
+// launch returns how to start a server, and says which variables it will lack.
+func (a *app) launch(cmd *cobra.Command, command []string) mcp.Launch {
+	var access mcp.Access
+	access.Journal, _ = a.location()                           // a place that is none opens nothing
+	access.Pass, _ = cmd.Flags().GetStringSlice(flagPassEnv)   // addPassEnvFlag gave it that type
+	access.Anchors, _ = cmd.Flags().GetStringArray(flagAnchor) // not every command has it
+	access.Anchors = append(access.Anchors, strings.Split(os.Getenv("SAGALOG_ANCHOR"), ",")...)
+	env, withheld := access.Environment(os.Environ())
+	if withheld != nil {
+		a.say(fmt.Sprintf("the server does not inherit what opens the journal or its anchors; if that is meant for it, add --%s %s",
+			flagPassEnv, strings.Join(withheld, ",")))
+	}
+	return mcp.Launch{Command: command, Env: append([]string{}, env...)} // with nil, a child inherits everything
 }
 
 func (s *mcpServer) load(cmd *cobra.Command) (_ *policy.Policy, label string, _ error) {

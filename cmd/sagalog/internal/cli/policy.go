@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -55,7 +54,7 @@ for approval each tool that the server does not call read-only.`,
 		Example: "  sagalog policy draft -- npx -y @modelcontextprotocol/server-memory > policy.yaml",
 		Args:    argCount(1, -1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			client, err := mcpwire.Connect(cmd.Context(), args, mcp.Environment(os.Environ()), a.err.file)
+			client, err := mcpwire.Connect(cmd.Context(), args, a.launch(cmd, args).Env, a.err.file)
 			if err != nil {
 				return err
 			}
@@ -68,6 +67,7 @@ for approval each tool that the server does not call read-only.`,
 		},
 	}
 	cmd.Flags().SetInterspersed(false)
+	addPassEnvFlag(cmd)
 	return cmd
 }
 

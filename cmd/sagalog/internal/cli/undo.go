@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strconv"
 	"time"
@@ -23,14 +22,16 @@ import (
 // An undoJob is one run of the undo command.
 type undoJob struct {
 	*app
-	request saga.UndoRequest
-	wait    time.Duration
-	server  mcpServer
+	request  saga.UndoRequest
+	wait     time.Duration
+	server   mcpServer
+	sameData bool
 
 	id     string
 	engine *engine.Engine
 	policy *policy.Policy
 	label  string
+	launch mcp.Launch
 }
 
 func (a *app) undoCommand() *cobra.Command {
@@ -70,10 +71,14 @@ Exit codes: 0 all is undone, 1 something is left behind, 3 not done yet.`,
 					return err
 				}
 				u.pointToFollower(cmd.Context(), plan)
+				u.fallBackOnFormerLabel(plan.Report)
 				if dryRun {
 					return u.printPlan(cmd.Context(), plan)
 				}
-				return u.run(cmd.Context(), plan.Report)
+				if len(u.server.command) > 0 {
+					u.launch = a.launch(cmd, u.server.command)
+				}
+				return u.run(cmd.Context(), plan)
 			}
 			if dryRun {
 				return a.withEngine(cmd.Context(), readOnly, undo)
@@ -88,6 +93,7 @@ Exit codes: 0 all is undone, 1 something is left behind, 3 not done yet.`,
 	flags.Int64Var(&u.request.To, "to", 0, "keep the calls that ran at or before this `SEQ`")
 	flags.StringVar(&u.request.PlanHash, "plan", "", "undo only if the plan still has this `HASH`, which --dry-run prints")
 	flags.BoolVar(&u.request.Force, "force", false, "undo also what has been changed since the call")
+	flags.BoolVar(&u.sameData, "same-data", false, "the server has the data that the calls went to, though it is started in another way")
 	flags.StringVar(&u.request.Reason, "reason", "", "why, for the record")
 	flags.Var((*period)(&u.wait), "wait", "wait this long for a proxy or a worker to finish")
 	return cmd
@@ -117,6 +123,17 @@ func pendingLabels(r saga.Report) (labels []string) {
 	return labels
 }
 
+// fallBackOnFormerLabel finds the calls that the first release recorded for a server that is named after its command.
+func (u *undoJob) fallBackOnFormerLabel(plan saga.Report) {
+	if len(u.server.command) == 0 || u.server.label != "" || u.label != mcp.Label(u.server.command) {
+		return
+	}
+	labels, former := pendingLabels(plan), mcp.FormerLabel(u.server.command)
+	if !slices.Contains(labels, u.label) && slices.Contains(labels, former) {
+		u.label = former
+	}
+}
+
 // printPlan shows with each call its input and, given the policy, the calls that would undo it.
 func (u *undoJob) printPlan(ctx context.Context, plan *engine.Summary) error {
 	for _, l := range plan.Left {
@@ -143,9 +160,9 @@ func (u *undoJob) printPlan(ctx context.Context, plan *engine.Summary) error {
 	return nil
 }
 
-func (u *undoJob) run(ctx context.Context, plan saga.Report) error {
+func (u *undoJob) run(ctx context.Context, plan *engine.Summary) error {
 	var err error
-	switch labels := pendingLabels(plan); {
+	switch labels := pendingLabels(plan.Report); {
 	case len(u.server.command) == 0 || labels == nil:
 		_, err = u.engine.Review().RequestUndo(ctx, u.id, u.request)
 	case slices.Equal(labels, []string{""}):
@@ -155,9 +172,12 @@ func (u *undoJob) run(ctx context.Context, plan saga.Report) error {
 	case !slices.Contains(labels, u.label):
 		return withHint(fmt.Errorf("the calls to undo are those of server %q, and this one is %q", labels[0], u.label), "Run: "+u.commandFor(labels[0]))
 	default:
-		err = u.runServer(ctx)
+		err = u.runServer(ctx, plan)
 	}
-	if err != nil {
+	if _, other := errors.AsType[mcp.OtherServerError](err); other {
+		return withHint(err, "Run this again with the command and the environment that the client's settings give the server. "+
+			"If only the way to the same data has changed, add --same-data.")
+	} else if err != nil {
 		return err
 	}
 	s, err := u.engine.Review().AwaitUndo(ctx, u.id, u.wait)
@@ -179,13 +199,17 @@ func (u *undoJob) run(ctx context.Context, plan saga.Report) error {
 	return result
 }
 
-// runServer records the request only once the server has answered.
-func (u *undoJob) runServer(ctx context.Context) error {
-	client, err := mcpwire.Connect(ctx, u.server.command, mcp.Environment(os.Environ()), u.err.file)
+// runServer records the request only once the server has answered, and is the right one.
+func (u *undoJob) runServer(ctx context.Context, plan *engine.Summary) error {
+	client, err := mcpwire.Connect(ctx, u.launch.Command, u.launch.Env, u.err.file)
 	if err != nil {
 		return err
 	}
 	defer client.Close(ctx)
+	origin, err := u.checkOrigin(ctx, plan, client.Name)
+	if err != nil {
+		return err
+	}
 	if _, err := u.engine.Review().RequestUndo(ctx, u.id, u.request); err != nil {
 		return err
 	}
@@ -193,7 +217,33 @@ func (u *undoJob) runServer(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return mcp.Undo(ctx, gate, u.policy, u.label, client)
+	return mcp.Undo(ctx, gate, u.policy, u.label, client, origin)
+}
+
+// checkOrigin compares the server with that of the first call to undo. It returns what
+// to compare the others with, which is nil if the user vouches for the server.
+func (u *undoJob) checkOrigin(ctx context.Context, plan *engine.Summary, name string) (*policy.Origin, error) {
+	if u.sameData {
+		return nil, nil
+	}
+	origin, err := u.launch.Origin(ctx, u.engine, u.policy, name)
+	if err != nil {
+		return nil, err
+	}
+	first := plan.Left[slices.IndexFunc(plan.Left, func(l saga.Leftover) bool { return l.Why == saga.WhyPending && l.Server == u.label })]
+	recorded, err := plan.Recorded(ctx, first.Seq)
+	if err != nil {
+		return nil, err
+	} else if policy.OriginOf(recorded) != nil {
+		return origin, mcp.CheckOrigin(first.Seq, recorded, origin)
+	}
+	// The first release recorded no origin. A variable that is missing is the one mistake that can still be seen.
+	for _, variable := range u.policy.DataVariables() {
+		if origin.Variables[variable] == "" {
+			return nil, mcp.OtherServerError{Call: first.Seq, Difference: variable + " is not set, and the journal does not say whether it was then"}
+		}
+	}
+	return origin, nil
 }
 
 // commandFor writes the command that undoes the calls of one server.

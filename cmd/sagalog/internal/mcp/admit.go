@@ -153,7 +153,7 @@ func (a *admission) takeTurn() {
 func (a *admission) begin() (*call, error) {
 	r := a.request
 	c := &call{snapshot: a.Policy.Snapshot(r.tool, r.args), server: mcpwire.Client{Server: a.server, Version: r.version}.Call}
-	q := &engine.Question{Request: saga.Request{Tool: r.tool, Server: a.Label, Input: r.args, Peek: saga.PeekRun}}
+	q := &engine.Question{Request: saga.Request{Tool: r.tool, Input: r.args, Peek: saga.PeekRun}}
 	a.mu.Lock()
 	hints := a.tools[r.tool]
 	a.mu.Unlock()
@@ -202,6 +202,11 @@ func (a *admission) prepare(c *call, q *engine.Question) error {
 	if c.snapshot.Undoable && a.stopped() == nil {
 		ctx, cancel := context.WithTimeout(a.ctx, snapshotTimeout)
 		defer cancel()
+		origin, err := a.origin(ctx)
+		if err != nil {
+			return err
+		}
+		c.snapshot.Origin = origin
 		c.snapshot.Before(ctx, c.server, q)
 	}
 	return a.stopped()
@@ -217,6 +222,7 @@ func (a *admission) ask(c *call, q *engine.Question) (answer engine.Answer, err 
 			if c.view, err = a.sagas.get(ctx, a.request.saga); err != nil {
 				return answer, err
 			}
+			q.Server = c.view.label
 		}
 		answer, err = c.view.Ask(ctx, q)
 		if ended := errors.Is(err, saga.ErrEnded) || errors.Is(err, commit.ErrErased); !ended || q.Call != 0 {

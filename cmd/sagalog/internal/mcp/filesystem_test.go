@@ -35,7 +35,7 @@ func (w *world) undoer(preset string, server []string) func(id string) []saga.Le
 		testenv.Must(w, err)
 		_, err = w.journal.Undo(w.Context(), id, sagalog.UndoOptions{})
 		testenv.Must(w, err)
-		testenv.Must(w, mcp.Undo(w.Context(), s, p, preset, client))
+		testenv.Must(w, mcp.Undo(w.Context(), s, p, preset, client, nil))
 		return s.UndoReport().Left
 	}
 }

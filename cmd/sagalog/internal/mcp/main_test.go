@@ -254,8 +254,8 @@ func child(t testing.TB, name string, args ...string) []string {
 
 // runPuppet is a server that says what the test tells it to, over a socket. It
 // crashes when the test hangs up.
-func runPuppet(args []string) error {
-	conn, err := net.Dial("tcp", args[0])
+func runPuppet([]string) error {
+	conn, err := net.Dial("tcp", os.Getenv("PUPPET"))
 	if err != nil {
 		return err
 	}
@@ -281,7 +281,10 @@ func (w *world) rig(args ...string) *rig {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	testenv.Must(w, err)
 	defer listener.Close()
-	r := w.start(slices.Concat(args, []string{"--"}, child(w, "puppet", listener.Addr().String()))...)
+	env := w.env
+	w.env = append(slices.Clip(env), "PUPPET="+listener.Addr().String()) // so that each puppet has the same command
+	r := w.start(slices.Concat(args, []string{"--"}, child(w, "puppet"))...)
+	w.env = env
 	testenv.Must(w, listener.(*net.TCPListener).SetDeadline(time.Now().Add(longEnough)))
 	conn, err := listener.Accept()
 	testenv.Must(w, err)

@@ -23,9 +23,12 @@ import (
 type Config struct {
 	Engine *engine.Engine
 	Policy *policy.Policy
-	Label  string        // of the server
-	Saga   string        // if set, the saga of every call
-	Wait   time.Duration // how long a call is held for approval
+	Label  string // of the server
+	// FormerLabel, if set, is kept in a saga in which the first release recorded calls under it.
+	FormerLabel string
+	Launch      Launch
+	Saga        string        // if set, the saga of every call
+	Wait        time.Duration // how long a call is held for approval
 
 	// Command writes the sagalog command with these arguments, for a person to run.
 	Command func(args ...string) string
@@ -49,16 +52,17 @@ type proxy struct {
 	// progress has a value when an exchange has stopped needing the server's input.
 	progress chan struct{}
 
-	mu       sync.Mutex
-	closed   bool
-	busy     int // exchanges and undos that have yet to write to the server
-	ready    bool
-	version  string
-	requests map[mcpwire.ID]*exchange // of the client, without an answer so far
-	open     map[*call]bool           // with an intent, and no outcome
-	asking   map[question][]*call     // that the server has answered with input_required
-	tasks    map[string]*call
-	tools    map[string]policy.Tool // as the server last listed them
+	mu         sync.Mutex
+	closed     bool
+	busy       int // exchanges and undos that have yet to write to the server
+	ready      bool
+	version    string
+	serverName string                   // as it gave it in the handshake
+	requests   map[mcpwire.ID]*exchange // of the client, without an answer so far
+	open       map[*call]bool           // with an intent, and no outcome
+	asking     map[question][]*call     // that the server has answered with input_required
+	tasks      map[string]*call
+	tools      map[string]policy.Tool // as the server last listed them
 }
 
 // Run relays until the client or the server has gone, or ctx ends. It stops the

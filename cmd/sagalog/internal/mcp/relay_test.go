@@ -89,7 +89,7 @@ func TestNothingThatCouldBeACallPassesUnrecorded(t *testing.T) {
 		request("1", "t\n", `{}`):                                                         "could not record",
 		`{"id":1,"x":` + "\r" + call + "\r}":                                              "carriage return",
 		`{"method":"ping"}` + call:                                                        "not one JSON value",
-		"\ufeff" + call:                                                                   "not one JSON value",
+		request("7", "t", `{"n":NaN}`):                                                    `"id":7.*not one JSON value`,
 		call[:20]:                                                                         "not one JSON value",
 	} {
 		r.client.send(line)

@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,8 +30,12 @@ type exchange struct {
 
 func (p *proxy) fromClient(line []byte, readNext func()) {
 	m, err := mcpwire.Parse(line)
+	line = m.Line
 	if err != nil && len(bytes.Trim(line, " \t\r\n")) > 0 {
 		// A server that reads a stream of JSON could join it with the next line.
+		if id, method, _ := mcpwire.Salvage(line); method != "" {
+			m.ID = id
+		}
 		p.refuseMessage(m, mcpwire.CodeParse, err)
 		return
 	}
@@ -154,6 +159,10 @@ func (p *proxy) fromServer(m *mcpwire.Message, readNext func()) {
 		c, release, last = x.call, x.release, p.outcomeOfCall(x, m)
 	case x != nil && x.task != "":
 		c, last = p.outcomeOfTask(x.task, x.method, m.Object)
+	case x != nil && (x.method == "initialize" || x.method == "server/discover"):
+		p.mu.Lock()
+		p.serverName = cmp.Or(mcpwire.NameOf(m.Get("result")), p.serverName)
+		p.mu.Unlock()
 	case x != nil && x.method == "tools/list":
 		p.learnTools(m.Get("result").Object(), x.paged)
 	case m.Method == "notifications/tools/list_changed":
@@ -181,13 +190,17 @@ func (p *proxy) fromServer(m *mcpwire.Message, readNext func()) {
 // patterns of the policy that match no tool.
 func (p *proxy) learnTools(page mcpwire.Object, paged bool) {
 	var names []string
+	tools := mcpwire.ToolsOf(page)
 	p.mu.Lock()
-	for _, t := range mcpwire.ToolsOf(page) {
+	for _, t := range tools {
 		p.tools[t.Name], names = t, append(names, t.Name)
 	}
 	p.mu.Unlock()
 	if paged || page.Get("tools") == nil || page.Get("nextCursor").Is(`"`) {
 		return
+	}
+	for _, warning := range p.Policy.UnknownArguments(tools) {
+		p.Say(warning)
 	}
 	for _, pattern := range p.Policy.Unmatched(names) {
 		p.Say(fmt.Sprintf("%q matches none of the server's tools, so it guards nothing", pattern))

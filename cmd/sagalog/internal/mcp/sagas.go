@@ -19,7 +19,8 @@ import (
 type view struct {
 	*engine.Gate
 	found int64     // its last seq when this proxy came to it
-	made  *sync.Map // the seqs of this proxy's calls that have an undo
+	made  *sync.Map // by seq: true for this proxy's calls that have an undo, false for another server's
+	label string    // of this proxy's calls
 }
 
 // A client that names its sagas may go through any number of them.
@@ -44,7 +45,7 @@ func newSagas(config Config) *sagas {
 
 // keep returns the view of a gate's saga, which it makes if there is none.
 func (s *sagas) keep(g *engine.Gate) *view {
-	v := &view{Gate: g, found: g.Progress().Seq, made: new(sync.Map)}
+	v := &view{Gate: g, found: g.Progress().Seq, made: new(sync.Map), label: s.Label}
 	earlier, _, _ := s.byID.PeekOrAdd(g.ID(), v)
 	return cmp.Or(earlier, v)
 }
@@ -76,13 +77,36 @@ func (s *sagas) get(ctx context.Context, asked string) (*view, error) {
 	} else if g.ID() != name {
 		s.Say(fmt.Sprintf("saga %s has ended; recording in saga %s", name, g.ID()))
 	}
+	label, err := s.labelIn(ctx, g)
+	if err != nil {
+		return nil, err
+	}
 	v := s.keep(g)
-	if v.Gate != g { // it was taken up for its undos, and does not know what it follows
-		v = &view{g, v.found, v.made}
+	if v.Gate != g || v.label != label { // one that was taken up for its undos does not know what it follows
+		v = &view{g, v.found, v.made, label}
 		s.byID.Add(g.ID(), v)
 	}
 	s.current.Add(name, v)
 	return v, nil
+}
+
+// labelIn returns the label for new calls. A call is known by its label too, so under a
+// new one an approval would be lost, and a call in doubt would be sent again.
+func (s *sagas) labelIn(ctx context.Context, g *engine.Gate) (string, error) {
+	last := g.Progress().Seq
+	if s.FormerLabel == "" || s.FormerLabel == s.Label || last == 1 {
+		return s.Label, nil
+	}
+	summary, err := s.Engine.Review().Inspect(ctx, g.ID())
+	if err != nil {
+		return "", err
+	}
+	for seq := int64(1); seq <= last; seq++ {
+		if c := summary.Call(seq); c.Server == s.FormerLabel && c.Nth == 0 {
+			return s.FormerLabel, nil
+		}
+	}
+	return s.Label, nil
 }
 
 func (s *sagas) getOwn(ctx context.Context) (*view, error) {

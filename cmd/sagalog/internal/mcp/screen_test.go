@@ -44,12 +44,20 @@ func FuzzScreen(f *testing.F) {
 
 func TestALabelTakesNoArgumentThatCouldBeASecret(t *testing.T) {
 	for command, want := range map[string]string{
-		"npx -y @modelcontextprotocol/server-memory@2026.8.31": "server-memory",
+		"npx -y @modelcontextprotocol/server-memory@2026.8.31": "@modelcontextprotocol/server-memory",
+		"npx @playwright/mcp@latest":                           "@playwright/mcp",
+		"cmd /c npx -y @other/mcp":                             "@other/mcp",
+		"uvx name==1.0":                                        "name",
+		"uvx --python 3.12 name[cli]>=1":                       "name",
+		"uv --directory /srv run weather.py":                   "weather.py",
+		"node /srv/notes/dist/index.js":                        "notes/index.js",
+		"docker run -i --rm ghcr.io/a/b:1.0 secret":            "ghcr.io/a/b",
+		"docker run --unknown secret image":                    "docker",
 		"/usr/bin/python3.12 -m weather secret":                "weather",
 		`C:\tools\server.exe secret`:                           "server",
 		"npx --token secret package":                           "npx",
 		"uvx git+https://secret@example.com":                   "uvx",
-		"docker run -e TOKEN=secret image":                     "docker",
+		"docker run -e TOKEN=secret image":                     "image",
 	} {
 		if got := Label(strings.Fields(command)); got != want {
 			t.Errorf("%s: %q, want %q", command, got, want)

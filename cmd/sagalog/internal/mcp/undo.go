@@ -3,6 +3,7 @@ package mcp
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -14,40 +15,46 @@ import (
 
 // Undo carries out the undos that were asked for, of the calls with this label.
 // While another process has its turn it waits, as long as that one makes progress.
-func Undo(ctx context.Context, g *engine.Gate, p *policy.Policy, label string, client mcpwire.Client) error {
-	return runUndos(ctx, g, p, client, engine.Undoer{Server: label, Patience: 10 * time.Second}, func(saga.Call) bool { return true })
+// It stops at a call that did not go to origin, unless that is nil.
+func Undo(ctx context.Context, g *engine.Gate, p *policy.Policy, label string, client mcpwire.Client, origin *policy.Origin) error {
+	return runUndos(ctx, g, p, client, origin, engine.Undoer{Server: label, Patience: 10 * time.Second}, func(saga.Call) bool { return true })
 }
 
 // runUndos stops at a call that is not mine. If the server ends, it leaves the rest
 // pending, and not failed or in doubt.
-func runUndos(ctx context.Context, g *engine.Gate, p *policy.Policy, client mcpwire.Client, u engine.Undoer, mine func(saga.Call) bool) error {
-	var gone error
+func runUndos(ctx context.Context, g *engine.Gate, p *policy.Policy, client mcpwire.Client, origin *policy.Origin,
+	u engine.Undoer, mine func(saga.Call) bool,
+) error {
+	var stop error
 	u.Prepare = func(c saga.Call, r engine.Recorded) engine.Undo {
 		select {
 		case <-client.Server.Gone():
-			gone = fmt.Errorf("%w before the undo of call %d; run the undo again", mcpwire.ErrGone, c.Seq)
+			stop = fmt.Errorf("%w before the undo of call %d; run the undo again", mcpwire.ErrGone, c.Seq)
 		default:
+			stop = CheckOrigin(c.Seq, r, origin)
 		}
-		if gone != nil || !mine(c) {
+		if stop != nil || !mine(c) {
 			return engine.Undo{Elsewhere: true}
 		}
 		return p.Undo(client.Call, c, r, g.FormerSecrets(ctx)...)
 	}
 	err := g.RunUndos(ctx, u)
-	return cmp.Or(err, gone)
+	return cmp.Or(err, stop)
 }
 
 // planUndo is the proxy's engine.Planner. A label does not tell two servers of
 // one kind apart, so it undoes only in its own sagas, and there only its own calls
-// and those from before its time.
+// and those from before its time that went to the same data.
 func (p *proxy) planUndo(due engine.Due) (func(context.Context) error, error) {
 	v := p.sagas.known(due.ID())
 	p.mu.Lock()
 	ready, client := p.ready, mcpwire.Client{Server: p.server, Version: p.version}
 	p.mu.Unlock()
 	mine := func(c saga.Call) bool {
-		_, made := v.made.Load(c.Seq)
-		return made || c.Run.Seq <= v.found && p.Policy.Undoes(c.Tool)
+		if made, known := v.made.Load(c.Seq); known {
+			return made.(bool)
+		}
+		return c.Run.Seq <= v.found && p.Policy.Undoes(c.Tool)
 	}
 	if next := due.NextUndo(p.Label); v == nil || !ready || next.Seq == 0 || !mine(next) {
 		return nil, nil
@@ -61,7 +68,13 @@ func (p *proxy) planUndo(due engine.Due) (func(context.Context) error, error) {
 		case <-ctx.Done():
 			return nil
 		}
-		err := runUndos(ctx, v.Gate, p.Policy, client, engine.Undoer{Server: p.Label}, mine)
+		origin, err := p.origin(ctx)
+		if err == nil {
+			err = runUndos(ctx, v.Gate, p.Policy, client, origin, engine.Undoer{Server: p.Label}, mine)
+		}
+		if other, ok := errors.AsType[OtherServerError](err); ok {
+			v.made.Store(other.Call, false)
+		}
 		if err != nil && ctx.Err() == nil {
 			p.Say(fmt.Sprintf("the undo of saga %q stopped: %v", due.ID(), err))
 		}

@@ -32,6 +32,8 @@ type Client struct {
 	Server *Server
 	// Version goes with each request, unless the session began with initialize.
 	Version string
+	// Name is what the server called itself to Connect.
+	Name string
 }
 
 // Connect runs a server for our use alone. It offers the server no roots, so that
@@ -56,11 +58,11 @@ func Connect(ctx context.Context, command, env []string, stderr *os.File) (Clien
 	limited, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	// The handshake comes first, since an old server may not answer anything else.
-	_, err = c.request(limited, "initialize", fmt.Sprintf(`"protocolVersion":%q,"capabilities":{},"clientInfo":%s`, lastWithHandshake, clientInfo))
+	hello, err := c.request(limited, "initialize", fmt.Sprintf(`"protocolVersion":%q,"capabilities":{},"clientInfo":%s`, lastWithHandshake, clientInfo))
 	if _, refused := errors.AsType[policy.Failure](err); refused {
 		c.Version = stateless
-		if _, second := c.request(limited, "server/discover"); second == nil {
-			err = nil
+		if discovered, second := c.request(limited, "server/discover"); second == nil {
+			hello, err = discovered, nil
 		}
 	} else if err == nil {
 		err = s.Send([]byte(`{"jsonrpc":"2.0","method":"notifications/initialized"}` + "\n"))
@@ -71,7 +73,18 @@ func Connect(ctx context.Context, command, env []string, stderr *os.File) (Clien
 		}
 		return Client{}, fmt.Errorf("connect to the server: %w", err)
 	}
+	c.Name = NameOf(hello)
 	return c, nil
+}
+
+// NameOf returns the server's name from the result of initialize or server/discover, or "".
+func NameOf(result Value) string {
+	members := result.Object()
+	info := members.Get("serverInfo")
+	if info == nil {
+		info = members.Get("_meta").Object().Get("io.modelcontextprotocol/serverInfo")
+	}
+	return info.Object().Get("name").Text()
 }
 
 // Close stops a server that Connect ran, and returns its exit code.

@@ -149,8 +149,11 @@ type Message struct {
 	Batch  []Value // the items, if it is an array
 }
 
-// Parse returns a Message even with an error.
+// Parse returns a Message even with an error. It drops a byte order mark, which few peers can read.
 func Parse(line []byte) (*Message, error) {
+	if rest, found := bytes.CutPrefix(line, []byte("\ufeff")); found && len(rest) > 0 {
+		line = rest
+	}
 	m := &Message{Line: line}
 	kind, parts, err := Value(line).split()
 	switch kind {

@@ -83,7 +83,7 @@ func (s *Server) Listen(handle func(m *Message, readNext func())) error {
 	defer s.stdout.Close()
 	defer close(s.gone)
 	err := NewReader(output{s}).Each(func(line []byte, readNext func()) {
-		m, _ := Parse(line) // a line that is not JSON has no members
+		m := parseFromServer(line)
 		if id := m.ID.Text(); !m.IsResponse() || !strings.HasPrefix(id, s.prefix) {
 			handle(m, readNext)
 		} else if answer, ok := s.waiting.LoadAndDelete(id); ok {
