@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/expr-lang/expr"
 	"github.com/expr-lang/expr/ast"
@@ -28,6 +29,11 @@ func guardField(to **expression, s scope) field {
 		if e.uses == nil && e.source != "false" {
 			if holds, _ := e.holds(nil); !holds {
 				return errorAt(n, "this condition looks at neither args nor tool, and is never true")
+			}
+		}
+		for _, literal := range e.texts {
+			if strings.Contains(e.source, literal) && strings.ContainsFunc(literal, func(r rune) bool { return r > unicode.MaxASCII && unseen(string(r)) }) {
+				return errorAt(n, "%+q holds a character that cannot be seen; remove it, or write it as it is shown here", literal)
 			}
 		}
 		tree, err := parser.Parse(e.source)
@@ -57,7 +63,8 @@ var usesOf = map[use][]string{
 		"concat", "flatten", "uniq", "join", "reduce", "first", "last", "take", "reverse", "sort", "sortBy", "get"},
 	asText: {"trim", "trimPrefix", "trimSuffix", "upper", "lower", "split", "splitAfter", "replace", "indexOf", "lastIndexOf",
 		"hasPrefix", "hasSuffix"},
-	asAny:     {"len", "string", "toJSON", "type"},
+	asAny:     {"len", "type"},
+	asWhole:   {"string", "toJSON"},
 	asNumber:  {"abs", "sum", "mean", "median"},
 	asInteger: {"int"},
 }
@@ -143,6 +150,10 @@ func (c *checker) Visit(node *ast.Node) {
 			how := &ast.ConstantNode{Value: c.comparisons[n.Location().From].with(n.Operator)}
 			ast.Patch(node, checkCall("check comparison", n.Left, n.Right, &ast.IdentifierNode{Value: readingVariable}, how))
 		}
+	case *ast.UnaryNode:
+		if n.Operator == "-" {
+			checkOperand(&n.Node, asNumber)
+		}
 	case *ast.MemberNode:
 		if _, named := n.Property.(*ast.StringNode); !named || n.Optional {
 			checkOperand(&n.Node, asList)
@@ -190,6 +201,9 @@ func (e *expression) judges(v variables) (bool, error) {
 		if err == nil && (other != first || runs == maxReadings) {
 			err = e.errorf("it depends on how the server reads an argument; send lists, objects and null as JSON, not as text")
 		}
+	}
+	if err == nil && r.tooLong {
+		err = e.errorf("a text of more than 1 MiB may spell a list or an object")
 	}
 	return first && err == nil, err
 }

@@ -8,6 +8,7 @@ import (
 )
 
 func TestNoFormOfAnArgumentSlipsPastACondition(t *testing.T) {
+	long := strings.Repeat("a", maxSpelt)
 	for _, c := range []struct{ condition, runs, stopped string }{
 		{`any(args.t, # == "prod")`, `{"t":["dev"]} {"t":[]}`, `{"t":["prod"]} {"t":"[\"prod\"]"} {"t":"prod"} {"t":[["prod"]]} {"t":["\u0070rod"]} {"t":{"0":"prod"}} {"t":""}`},
 		{`any(args.t, # == 5)`, `{"t":[4]}`, `{"t":"[5]"} {"t":["5"]} {"t":[5.0]} {"t":[50e-1]}`},
@@ -46,6 +47,10 @@ func TestNoFormOfAnArgumentSlipsPastACondition(t *testing.T) {
 		{`args.n * args.price > 100`, `{"n":2,"price":3}`, `{"n":4294967296,"price":4294967296}`},
 		{`sum(args.t, .n) > 100`, `{"t":[{"n":1}]}`, `{"t":[{"n":9223372036854775807},{"n":9}]}`},
 		{`sum(args.t) > 100`, `{"t":[1]}`, `{"t":[9223372036854775807,9]} {"t":"[1]"}`},
+		{`-args.n > 100`, `{"n":-5}`, `{"n":-9223372036854775808}`},
+		{`args.n == -1`, `{"n":1}`, `{"n":"-1"} {"n":-1}`},
+		{`len(args.t) == 7`, `{"t":"` + long + `"}`, `{"t":"[\"` + long + `\"]"}`},
+		{`args.t contains "x"`, `{"t":"[\"a\",\"a\"]"}`, `{"t":"[` + strings.Repeat(`\"a\",`, 300) + `1]"}`},
 		{`int(args.n) > 100`, `{"n":"5"}`, `{"n":1e300} {"n":"1_000"}`},
 		{`let n = args.n; n == 5`, `{"n":4}`, `{"n":"5"}`},
 		{`date(args.at) > date("2030-01-01")`, `{"at":"2029-01-01"}`, `{"at":"2031-01-01"} {"at":1999999999}`},
@@ -55,7 +60,7 @@ func TestNoFormOfAnArgumentSlipsPastACondition(t *testing.T) {
 			for want, inputs := range map[string]string{"run": c.runs, stops: c.stopped} {
 				for input := range strings.FieldsSeq(inputs) {
 					if got := verdict(p, "t", input); got != want {
-						t.Errorf("%s: %s on %s: %s, want %s (%s)", key, c.condition, input, got, want, p.Judge("t", []byte(input)).Refusal)
+						t.Errorf("%s: %s on %.80s: %s, want %s (%s)", key, c.condition, input, got, want, p.Judge("t", []byte(input)).Refusal)
 					}
 				}
 			}
@@ -73,7 +78,7 @@ func TestACallIsReadOnlyOnlyUnderEveryReading(t *testing.T) {
 func TestAGuardHoldsForAnotherSpellingOfItsTool(t *testing.T) {
 	p := mustLoad(t, `tools: {"delete_*": {deny: true}, send_mail: {approve: true}, Delete_Draft: {readOnly: true}, "d*": {deny: tool == "drop"}}`)
 	for tool, want := range map[string]string{
-		"DELETE_file": "refuse", " delete_file": "refuse", "sendMail": "hold", "send_mail\x00": "hold", "Drop": "refuse", "Delete_Draft": "run", "send": "run",
+		"DELETE_file": "refuse", "\u00a0delete_file": "refuse", "sendMail": "hold", "send_mail\x00": "hold", "Drop": "refuse", "Delete_Draft": "run", "send": "run",
 	} {
 		if got := verdict(p, tool, "{}"); got != want {
 			t.Errorf("%q: %s, want %s", tool, got, want)
@@ -84,6 +89,7 @@ func TestAGuardHoldsForAnotherSpellingOfItsTool(t *testing.T) {
 func TestAPolicyThatWouldDoNothingIsRefusedWithItsLine(t *testing.T) {
 	for text, want := range map[string]string{
 		"version: 1":                                     "line 1: the policy has no rule",
+		"others: {deny: args.a == 'b\u00a0c'}":           "cannot be seen",
 		"tools: {}":                                      "line 1: the policy has no rule",
 		"tools:\n  t:\n  u: {deny: true}":                `line 2: the rule for "t" says nothing`,
 		"tools:\n  a, b: {deny: true}":                   `line 2: "a, b" would match no tool`,

@@ -20,6 +20,7 @@ import (
 type reading struct {
 	choices []choice
 	next    int
+	tooLong bool // a text was not parsed, so its readings are unknown
 }
 
 type choice struct{ taken, of int }
@@ -58,6 +59,7 @@ const (
 	asInteger  use = "integer"
 	asOptional use = "optional"
 	asAny      use = "any"
+	asWhole    use = "whole" // with all that is within it
 )
 
 func (r *reading) operand(value any, u use) (any, error) {
@@ -75,8 +77,8 @@ func (r *reading) operand(value any, u use) (any, error) {
 		if f, ok := value.(float64); ok && math.Abs(f) >= math.MaxInt64 {
 			return nil, errors.New("the number is too large for int")
 		}
-	case u == asAny:
-		if parsed, changed := parseTexts(value); changed {
+	case u == asAny && isText, u == asWhole:
+		if parsed, changed := r.parseTexts(value); changed {
 			return r.choose(value, parsed), nil
 		}
 	}
@@ -91,7 +93,7 @@ func (r *reading) text(text string) any {
 		values = append(values, start)
 	}
 	if strings.HasPrefix(strings.TrimSpace(text), "[") {
-		parsed, _ := decodeLoosely(text)
+		parsed, _ := r.decodeLoosely(text)
 		list, _ := parsed.([]any)
 		for _, item := range list {
 			if _, ok := item.(string); ok {
@@ -103,15 +105,15 @@ func (r *reading) text(text string) any {
 }
 
 // parseTexts replaces, at any depth, each text that spells a list, an object or null.
-func parseTexts(value any) (_ any, changed bool) {
+func (r *reading) parseTexts(value any) (_ any, changed bool) {
 	parse := func(child any) any {
-		parsed, differs := parseTexts(child)
+		parsed, differs := r.parseTexts(child)
 		changed = changed || differs
 		return parsed
 	}
 	switch value := value.(type) {
 	case string:
-		if parsed, ok := decodeLoosely(value); ok {
+		if parsed, ok := r.decodeLoosely(value); ok {
 			return parsed, true
 		}
 	case []any:
@@ -130,11 +132,18 @@ func parseTexts(value any) (_ any, changed bool) {
 	return value, false
 }
 
+// maxSpelt bounds a text that is parsed, which takes many times its size in memory.
+const maxSpelt = 1 << 20
+
 // decodeLoosely reads a list, an object or null as Python does, which takes NaN and
 // keeps the last of two members with one name.
-func decodeLoosely(spelt string) (_ any, ok bool) {
+func (r *reading) decodeLoosely(spelt string) (_ any, ok bool) {
 	spelt = strings.TrimSpace(spelt)
 	if spelt != "null" && !strings.HasPrefix(spelt, "[") && !strings.HasPrefix(spelt, "{") {
+		return nil, false
+	}
+	if len(spelt) > maxSpelt {
+		r.tooLong = r.tooLong || strings.HasSuffix(spelt, "]") || strings.HasSuffix(spelt, "}")
 		return nil, false
 	}
 	value, err := decode(text.QuoteNonFinite([]byte(spelt)), false, text.AnyJSON)

@@ -20,9 +20,9 @@ func TestAnUndoOnOtherDataRecordsNothing(t *testing.T) {
 	s.call("delete_entities", object{"entityNames": []string{"depot"}})
 	s.end()
 
-	env := slices.Clip(w.env)
+	env := w.env
 	for value, why := range map[string]string{"": "was set then, and is not now", w.path("other.jsonl"): "had another value"} {
-		w.env = append(env, "MEMORY_FILE_PATH="+value)
+		w.env = slices.Concat(env, []string{"MEMORY_FILE_PATH=" + value})
 		for _, flags := range [][]string{nil, {"--force"}} {
 			said := w.undo(2, "memory", server, flags...)
 			if !strings.Contains(said, "MEMORY_FILE_PATH "+why) || strings.Contains(said, "--force") {
@@ -32,7 +32,7 @@ func TestAnUndoOnOtherDataRecordsNothing(t *testing.T) {
 	}
 	w.wantPhases("s", "INTENT EXECUTED")
 
-	w.env = append(env, "MEMORY_FILE_PATH="+w.path("moved.jsonl"))
+	w.env = slices.Concat(env, []string{"MEMORY_FILE_PATH=" + w.path("moved.jsonl")})
 	testenv.Must(t, os.Rename(w.path("memory.jsonl"), w.path("moved.jsonl")))
 	w.undo(0, "memory", server, "--same-data")
 	w.wantFile("moved.jsonl", depot)
@@ -40,21 +40,21 @@ func TestAnUndoOnOtherDataRecordsNothing(t *testing.T) {
 
 func TestAnUndoTellsServersApartWithoutHelpFromThePolicy(t *testing.T) {
 	w := newWorld(t)
-	policy, env := w.write("p.yaml", shopPolicy), slices.Clip(w.env)
-	w.env = append(env, "SHOP_URL=https://shop.example", "SHOP_TOKEN=first-1234")
+	policy, env := w.write("p.yaml", shopPolicy), w.env
+	w.env = slices.Concat(env, []string{"SHOP_URL=https://shop.example", "SHOP_TOKEN=first-1234"})
 	r := w.rig("mcp", "--saga", "s", "--policy", policy)
 	r.client.pass(r.server, `{"id":0,"method":"initialize"}`)
 	r.server.pass(r.client, response("0", `{"serverInfo":{"name":"shop"}}`))
 	r.call("1", "reserve", `{"skus":[]}`, text(`{"ids":[]}`))
 	r.hangUp()
 
-	w.env = append(env, "SHOP_URL=https://shop.example", "SHOP_TOKEN=second-1234")
+	w.env = slices.Concat(env, []string{"SHOP_URL=https://shop.example", "SHOP_TOKEN=second-1234"})
 	u := w.rig("undo", "s", "--policy", policy)
 	u.server.serve("initialize", `{"serverInfo":{"name":"bank"}}`)
 	u.exits(2)
 	w.match(u.stderr.String(), `called itself "shop", and this one "bank"`)
 
-	w.env = append(env, "SHOP_URL=https://staging.example")
+	w.env = slices.Concat(env, []string{"SHOP_URL=https://staging.example"})
 	u = w.undoRig("s", "--policy", policy)
 	u.exits(2)
 	w.match(u.stderr.String(), "SHOP_URL had another value")
@@ -68,7 +68,7 @@ func TestAnUndoTellsServersApartWithoutHelpFromThePolicy(t *testing.T) {
 	r.quiet()
 	r.hangUp()
 
-	w.env = append(env, "SHOP_URL=https://shop.example", "SHOP_TOKEN=second-1234")
+	w.env = slices.Concat(env, []string{"SHOP_URL=https://shop.example", "SHOP_TOKEN=second-1234"})
 	u = w.undoRig("s", "--policy", policy)
 	u.server.serve("notify", text("ok"))
 	u.exits(0)

@@ -182,7 +182,7 @@ func (p *proxy) runUndos() {
 	w.must(err)
 	if w.hurried {
 		client := mcpwire.Client{Server: p.child, Version: p.session.InitializeResult().ProtocolVersion}
-		w.must(mcp.Undo(w.Context(), gate, p.policy, p.policy.Server, client))
+		w.must(mcp.Undo(w.Context(), gate, p.policy, p.policy.Server, client, nil))
 	}
 	_, err = w.engine.Review().AwaitUndo(w.Context(), sagaID, patience)
 	w.must(err)
