@@ -15,6 +15,7 @@ import (
 
 	"github.com/sagalog/sagalog/internal/engine"
 	"github.com/sagalog/sagalog/internal/policy"
+	"github.com/sagalog/sagalog/internal/redact"
 )
 
 // A Launch is how a server was started, which decides what data it works on.
