@@ -38,7 +38,7 @@ func (db *database) prepareSchema(ctx context.Context) error {
 		}
 		upgrading = version > 0
 		db.withoutMACs.Store(db.readOnly && version == store.VersionWithoutMACs)
-		return migrations.Pending(version, db.readOnly)
+		return migrations.Pending(version, db.readOnly, "CREATE OR REPLACE VIEW")
 	}
 	if script, err := pending(db.session); script == "" {
 		return err

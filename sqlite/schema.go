@@ -27,7 +27,7 @@ func (db *database) prepareSchema(ctx context.Context) error {
 			return "", err
 		}
 		db.withoutMACs.Store(db.writer == nil && version == store.VersionWithoutMACs)
-		return migrations.Pending(version, db.writer == nil)
+		return migrations.Pending(version, db.writer == nil, "DROP VIEW sagalog_schema; CREATE VIEW")
 	}
 	if db.writer == nil {
 		return db.read(ctx, func(c *conn) error {

@@ -33,8 +33,9 @@ func LoadMigrations(files fs.FS) (Migrations, error) {
 // one, or "" if it is there.
 //
 // The version is a view and not a row, so that a journal whose every table was
-// emptied can still be opened and checked.
-func (m Migrations) Pending(version int64, readOnly bool) (string, error) {
+// emptied can still be opened and checked. replaceView begins the statement that
+// replaces that view, and must keep the rights that roles have on it.
+func (m Migrations) Pending(version int64, readOnly bool, replaceView string) (string, error) {
 	current := int64(len(m))
 	switch {
 	case version == current, readOnly && version == VersionWithoutMACs:
@@ -53,5 +54,5 @@ func (m Migrations) Pending(version int64, readOnly bool) (string, error) {
 	if version == 0 {
 		return script + fmt.Sprintf("CREATE VIEW sagalog_schema AS SELECT %d AS version;", current), nil
 	}
-	return script + fmt.Sprintf("DROP VIEW sagalog_schema; CREATE VIEW sagalog_schema AS SELECT %d AS version;", current), nil
+	return script + fmt.Sprintf("%s sagalog_schema AS SELECT %d AS version;", replaceView, current), nil
 }
