@@ -64,7 +64,7 @@ func keysIfAny(keys *keyring.Keys, err error) (*keyring.Keys, error) {
 }
 
 // A reader takes each row on its own MAC for as long as it can. At the first one that has no
-// good MAC, the whole saga is examined, and it reads on from there.
+// live MAC, the whole saga is examined, and it reads on from there.
 type reader struct {
 	db    store.Store
 	keys  *keyring.Keys
@@ -115,10 +115,8 @@ func (r *reader) changed(seq int64) error {
 func (r *reader) verdict(row *store.Row) (_ Verdict, known bool) {
 	if r.exam != nil && (!r.exam.checked || row.Seq <= r.exam.Last.Seq) {
 		return r.exam.verdict(row.Seq), true
-	} else if r.keys != nil {
-		if standing := r.keys.Check(row.Hash, row.MAC); standing != keyring.None {
-			return verdictOf(standing), true
-		}
+	} else if r.keys != nil && r.keys.Check(row.Hash, row.MAC) == keyring.Live { // a held row may have been adopted by a voucher
+		return Live, true
 	}
 	if r.visited == 0 && r.rows.MinSeq == 0 && row.Phase != saga.PhaseStarted {
 		r.exam = &Examination{} // it is only recorded
