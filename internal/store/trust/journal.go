@@ -81,9 +81,9 @@ func ForgeriesIn(ctx context.Context, s store.Store, sagaIDs []string) (findings
 func Forgeries(ctx context.Context, s store.Store, sagaID string) (findings []chain.Finding, unchecked bool, err error) {
 	_, err = s.Shared().Keyring.Read(ctx)
 	switch {
-	case errors.Is(err, keyring.ErrAbsent):
-		return nil, !errors.Is(err, keyring.ErrNoKeys), nil
-	case err != nil:
+	case errors.Is(err, keyring.ErrAbsent) && !errors.Is(err, keyring.ErrNoKeys):
+		return nil, true, nil
+	case err != nil && !errors.Is(err, keyring.ErrNoKeys):
 		return nil, true, err
 	case sagaID != "":
 		findings, err = ForgeriesIn(ctx, s, []string{sagaID})

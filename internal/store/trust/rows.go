@@ -55,9 +55,12 @@ func Rows(ctx context.Context, s store.Store, sagaID string, after int64, visit 
 	}
 }
 
-// keysIfAny returns nil keys for a process that can only read.
+// keysIfAny returns nil keys for a process that can only read. It takes no secret to know
+// that nothing is authentic in a journal without keys.
 func keysIfAny(keys *keyring.Keys, err error) (*keyring.Keys, error) {
-	if errors.Is(err, keyring.ErrSecret) {
+	if errors.Is(err, keyring.ErrNoKeys) {
+		return &keyring.Keys{}, nil
+	} else if errors.Is(err, keyring.ErrSecret) {
 		return nil, nil
 	}
 	return keys, err
