@@ -131,9 +131,10 @@ func (f secretFile) vouchOnce(ctx context.Context) error {
 		return err
 	}
 	c, _ := f.content() // a process that only appends need not be able to read it
-	if row.Version == keyring.Unvouched && !c.exists {
+	// A journal that has no keys yet gets the file too, or one INSERT could ask for a vouch.
+	if (row.Version == keyring.Unvouched || row.Version == 0) && !c.exists {
 		err = f.update(ctx, func(now *secretContent) {
-			now.vouching = now.vouching || !now.exists
+			now.vouching = now.vouching || !now.exists && row.Version == keyring.Unvouched
 			c = *now
 		})
 	}
