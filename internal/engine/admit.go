@@ -48,6 +48,9 @@ func (v *view) admit(ctx context.Context, p purpose) (*keyring.Keys, error) {
 }
 
 func (v *view) admitOnce(ctx context.Context, p purpose) (*keyring.Keys, error) {
+	if v.held { // it is read again, since adopting one saga does not change the keys
+		v.keysVersion = 0
+	}
 	keys, err := v.verifiedKeys(ctx)
 	switch {
 	case err != nil || p == toAdopt:
