@@ -44,6 +44,9 @@ func (r Review) Adopt(ctx context.Context, a Adoption, show func(id string, _ *S
 			return err
 		}
 	}
+	if a.Moved && keys.Halted {
+		return errors.New("the journal was found to be older than its anchors, so something has run that it lacks; adopt it without --moved")
+	}
 	// The sagas that were begun in a copy have run nowhere else.
 	job := adopter{e, a, keys, keys.Copied && !keys.Halted, show}
 	if a.SagaIDs != nil {
