@@ -48,12 +48,14 @@ func (r Review) Adopt(ctx context.Context, a Adoption, show func(id string, _ *S
 		return errors.New("the journal was found to be older than its anchors, so something has run that it lacks; adopt it without --moved")
 	}
 	// The sagas that were begun in a copy have run nowhere else.
-	job := adopter{e, a, keys, keys.Copied && !keys.Halted, show}
+	job := &adopter{engine: e, Adoption: a, keys: keys, onlyHeld: keys.Copied && !keys.Halted, show: show}
 	if a.SagaIDs != nil {
 		return job.adoptAll(ctx, a.SagaIDs)
 	}
 	if err := trust.EachPage(ctx, e.Store, func(ids []string) error { return job.adoptAll(ctx, ids) }); err != nil || a.DryRun {
 		return err
+	} else if keys.Halted && job.forgery != nil { // once acknowledged, that saga would go on with nothing in doubt
+		return fmt.Errorf("nothing starts until each forgery is acknowledged and `sagalog adopt` is run again: %w", job.forgery)
 	}
 	return e.Keyring().EndAdoption(ctx, keys)
 }
@@ -64,9 +66,10 @@ type adopter struct {
 	keys     *keyring.Keys
 	onlyHeld bool
 	show     func(string, *Summary, error)
+	forgery  error // of the last saga that was left out for one
 }
 
-func (a adopter) adoptAll(ctx context.Context, ids []string) error {
+func (a *adopter) adoptAll(ctx context.Context, ids []string) error {
 	var vouchers []keyring.Voucher
 	for _, id := range ids {
 		v, err := a.engine.load(ctx, id)
@@ -76,6 +79,9 @@ func (a adopter) adoptAll(ctx context.Context, ids []string) error {
 		switch {
 		case Untrusted(err):
 			a.show(id, nil, err)
+			if f, ok := errors.AsType[*chain.Finding](err); ok && f.Kind == chain.Forged {
+				a.forgery = err
+			}
 		case cannotRun(err) && a.SagaIDs == nil:
 		case err != nil:
 			return err
@@ -89,7 +95,7 @@ func (a adopter) adoptAll(ctx context.Context, ids []string) error {
 	return a.engine.Store.AddVouchers(ctx, vouchers)
 }
 
-func (a adopter) adopt(ctx context.Context, v *view) (err error) {
+func (a *adopter) adopt(ctx context.Context, v *view) (err error) {
 	word := a.Adoption.Adoption
 	word.Lost, err = v.checkLeaves(ctx)
 	if word.Lost == nil && (err != nil || a.onlyHeld && !v.held) {
