@@ -2,6 +2,7 @@ package anchor
 
 import (
 	"context"
+	"time"
 
 	"github.com/sagalog/sagalog/internal/store"
 )
@@ -13,4 +14,12 @@ func CommitLeaf(ctx context.Context, s *Sealer, l store.Leaf) error {
 		_, err = s.commit(ctx, s.db, at, []store.Leaf{l})
 	}
 	return err
+}
+
+// Idle makes it seem that nothing has used the guard of a store for a while.
+func Idle(db store.Store, key *PublicKey, d time.Duration) {
+	g := guardOf(db, key)
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.askedAt, g.usedAt = g.askedAt.Add(-d), g.usedAt.Add(-d)
 }

@@ -40,6 +40,7 @@ type guard struct {
 	anchors               []Anchor
 	asking                bool
 	askedAt, firstAskedAt time.Time
+	usedAt                time.Time
 	firstRound            chan struct{} // is closed when each anchor has answered or failed once
 	answered              bool
 	failure               error // of the last anchor that failed
@@ -84,18 +85,20 @@ func (g *guard) learn(c tree.Checkpoint, source string, fromAnchor bool) {
 }
 
 // askIfDue asks the anchors in the background. It returns the end of the first round of
-// questions, and until when to wait for that.
+// questions, and until when to wait for that. A round after an idle time counts as a first
+// one, since others may have sealed, and the database been restored, meanwhile.
 func (g *guard) askIfDue() (firstRound <-chan struct{}, until time.Time) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if age := time.Since(g.askedAt); !g.asking && (age > askEvery || !g.answered && age > retryEvery) {
 		done := make(chan struct{})
 		g.asking, g.askedAt = true, time.Now()
-		if g.firstRound == nil {
+		if time.Since(g.usedAt) > askEvery {
 			g.firstRound, g.firstAskedAt = done, g.askedAt
 		}
 		go g.askAll(g.anchors, done)
 	}
+	g.usedAt = time.Now()
 	return g.firstRound, g.firstAskedAt.Add(slowAnchorWait)
 }
 
