@@ -36,7 +36,7 @@ linters:
           deny:
             - {pkg: github.com/sagalog/sagalog, desc: a decision is a function of entries}
         the parts know no saga:
-          files: ["**/internal/{store,tree,jsonl,importer,token}/**", "!$test"]
+          files: ["**/internal/{store,tree,jsonl,importer,token}/**", "!**/internal/store/trust/*.go", "!$test"]
           list-mode: lax
           allow:
             - github.com/sagalog/sagalog/chain$
@@ -44,6 +44,15 @@ linters:
             - github.com/sagalog/sagalog/internal/jsonl$
             - github.com/sagalog/sagalog/internal/text$
             - github.com/sagalog/sagalog/internal/backoff$
+          deny:
+            - {pkg: github.com/sagalog/sagalog, desc: it is above this package}
+        trust is below the engine:
+          files: ["**/internal/store/trust/*.go", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/sagalog/sagalog/chain$
+            - github.com/sagalog/sagalog/internal/store
+            - github.com/sagalog/sagalog/internal/saga$
           deny:
             - {pkg: github.com/sagalog/sagalog, desc: it is above this package}
         the engine is below the library:
@@ -66,8 +75,11 @@ linters:
             - github.com/sagalog/sagalog$
             - github.com/sagalog/sagalog/chain$
             - github.com/sagalog/sagalog/internal/store$
+            - github.com/sagalog/sagalog/internal/store/durable$
+            - github.com/sagalog/sagalog/internal/store/keyring$
             - github.com/sagalog/sagalog/internal/store/pgurl$
             - github.com/sagalog/sagalog/internal/store/sqlitemem$
+            - github.com/sagalog/sagalog/internal/store/trust$
             - github.com/sagalog/sagalog/internal/backoff$
           deny:
             - {pkg: github.com/sagalog/sagalog, desc: batching and chaining are written once above the stores}

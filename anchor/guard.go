@@ -163,11 +163,12 @@ func (g *guard) compare(ctx context.Context) error {
 		finding = g.tree.Forked(c.Size, source)
 	}
 	tip, err := g.db.Tip(ctx, g.tree.Origin)
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
-	} else if tip.Standby {
+	case tip.Standby:
 		return fmt.Errorf("%w: it is a standby that lacks the newest checkpoint", store.ErrUnavailable)
-	} else if tip.Size > 0 { // otherwise these may just be the anchors of another journal
+	case tip.Size > 0: // otherwise these may just be the anchors of another journal
 		_ = g.db.Shared().Keyring.Halt(ctx) // without it, only the processes that have the anchors stop
 	}
 	return &chain.Finding{Kind: Log, Message: finding.Message + ", so nothing starts; put the newer database back, or else seal with a new key and run `sagalog adopt`"}

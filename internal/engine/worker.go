@@ -92,11 +92,12 @@ func (e *Engine) Work(ctx context.Context, plan Planner) error {
 	for failing := false; e.SetUp == nil; {
 		began := time.Now()
 		_, err := w.poll(ctx)
-		if e.Queue.Closed() {
+		switch {
+		case e.Queue.Closed():
 			return commit.ErrClosed
-		} else if errors.Is(err, store.ErrReplaced) {
+		case errors.Is(err, store.ErrReplaced):
 			return err
-		} else if err != nil && !failing && ctx.Err() == nil {
+		case err != nil && !failing && ctx.Err() == nil:
 			e.Log.WarnContext(ctx, "the worker cannot poll, and keeps trying", "error", err)
 		}
 		failing = err != nil

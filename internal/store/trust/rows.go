@@ -92,12 +92,13 @@ func (r *reader) read(ctx context.Context) (examine bool, _ error) {
 			continue
 		}
 		verdict, known := r.verdict(row)
-		if !known {
+		switch {
+		case !known:
 			examine, r.stuckAt = true, row.Seq
 			continue
-		} else if r.exam != nil && r.exam.contradicts(row) {
+		case r.exam != nil && r.exam.contradicts(row):
 			return false, r.changed(row.Seq)
-		} else if verdict == Unchecked {
+		case verdict == Unchecked:
 			r.version = 0
 		}
 		r.visited, r.last = n, row.Seq
