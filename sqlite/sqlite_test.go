@@ -69,7 +69,7 @@ func TestAnyFileNameIsTakenAsItIs(t *testing.T) {
 		must(t, fill(t, filepath.Join(dir, name), 2).Close())
 		s := readOnly(t, filepath.Join(dir, name))
 		n := storetest.Intact(t, storetest.Journal(t, s))
-		if must(t, s.Close()); n != 2 || !slices.Equal(names(t, dir), []string{name}) {
+		if must(t, s.Close()); n != 2 || !slices.Equal(names(t, dir), []string{name, name + ".secret"}) {
 			t.Errorf("%q: %d entries in the files %q", name, n, names(t, dir))
 		}
 	}
