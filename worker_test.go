@@ -238,6 +238,7 @@ func TestTheIndexIsRebuiltFromTheEntries(t *testing.T) {
 func TestTheJournalsOwnSagaGoesOnOnceItIsImportedAndAdopted(t *testing.T) {
 	eachShop(t, func(s *shop) {
 		s.wantIs(s.run(calls(nil, s.tool("a"), s.wire())), sagalog.ErrWaiting)
+		s.approve()
 		exported := s.entries()
 		s.db.Tamper(s, `DELETE FROM sagalog_entries; DELETE FROM sagalog_sagas`)
 		_, err := s.process().Import(s.Context(), exported)
@@ -246,6 +247,8 @@ func TestTheJournalsOwnSagaGoesOnOnceItIsImportedAndAdopted(t *testing.T) {
 		s.wantIs(s.journal.Approve(s.Context(), "s", 4, ops), sagalog.ErrNotAdopted)
 		adoption := engine.Adoption{Adoption: saga.Adoption{By: "ops", Moved: true}, SagaIDs: []string{"s"}}
 		must(s, (*runner.Runner)(s.journal).Engine().Review().Adopt(s.Context(), adoption, func(string, *engine.Summary, error) {}))
+		// An export has no MACs, so its approval is asked for again.
+		s.wantIs(s.run(calls(nil, s.tool("a"), s.wire())), sagalog.ErrWaiting)
 		s.approve()
 		must(s, s.run(calls(nil, s.tool("a"), s.wire())))
 		s.wantEffects("a 1", "wire 2")

@@ -44,7 +44,6 @@ type database struct {
 // for its owner alone, with its folder, and brings the schema up to date.
 //
 // The journal's secret is kept in a file beside it, whose name ends in ".secret".
-// That is made with the first saga.
 //
 // It refuses ":memory:" and a "file:" URI, unless a file of that name exists.
 //

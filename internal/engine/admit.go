@@ -30,19 +30,27 @@ const (
 	toAdopt                 // a person has taken the place of the evidence
 )
 
-// admit returns the keys to sign with, once the view is fit for the purpose. It may read
-// the saga again. Like an append, it outlasts a short outage of the database.
-func (v *view) admit(ctx context.Context, p purpose) (*keyring.Keys, error) {
+// admit returns the keys to sign with, once the view is fit for the purpose. It may read the saga again.
+func (v *view) admit(ctx context.Context, p purpose) (keys *keyring.Keys, err error) {
+	err = v.engine.outlast(ctx, func() error {
+		keys, err = v.admitOnce(ctx, p)
+		return err
+	})
+	return keys, err
+}
+
+// outlast makes a read that an append depends on outlast a short outage of the database, as the append would.
+func (e *Engine) outlast(ctx context.Context, read func() error) error {
 	var giveUp time.Time
 	for try := 1; ; try++ {
-		keys, err := v.admitOnce(ctx, p)
+		err := read()
 		if err == nil || errors.Is(err, store.ErrNoAnchor) || !errors.Is(err, store.ErrUnavailable) && !errors.Is(err, store.ErrNoAnswer) {
-			return keys, err
+			return err
 		} else if try == 1 {
-			giveUp = time.Now().Add(v.engine.Queue.MaxOutage)
+			giveUp = time.Now().Add(e.Queue.MaxOutage)
 		}
-		if time.Now().After(giveUp) || v.engine.Queue.Closed() || backoff.Sleep(ctx, backoff.Pause(try, 5*time.Millisecond, 250*time.Millisecond)) != nil {
-			return nil, err
+		if time.Now().After(giveUp) || e.Queue.Closed() || backoff.Sleep(ctx, backoff.Pause(try, 5*time.Millisecond, 250*time.Millisecond)) != nil {
+			return err
 		}
 	}
 }
@@ -143,7 +151,7 @@ func (v *view) checkLeaves(ctx context.Context) (lost []string, finding error) {
 	if err != nil {
 		return nil, err
 	}
-	const wayOut = "; import an export that has the lost entries, or accept their loss, and in either case run `sagalog adopt` on this saga"
+	const wayOut = "; import an export that has the lost entries, or else seal with a new key, and then run `sagalog adopt` on this saga"
 	for _, l := range leaves {
 		if l.Seq > v.state.Seq {
 			if err := v.refreshLocked(ctx); err != nil {

@@ -47,6 +47,15 @@ func (r Review) Adopt(ctx context.Context, a Adoption, show func(id string, _ *S
 	if a.Moved && keys.Halted {
 		return errors.New("the journal was found to be older than its anchors, so something has run that it lacks; adopt it without --moved")
 	}
+	if a.SagaIDs == nil && !a.DryRun { // a role that could not end the adoption must not begin it
+		err := e.Keyring().Install(ctx, keys)
+		if err == nil {
+			keys, err = e.Keyring().ForWriting(ctx)
+		}
+		if err != nil {
+			return err
+		}
+	}
 	// The sagas that were begun in a copy have run nowhere else.
 	job := &adopter{engine: e, Adoption: a, keys: keys, onlyHeld: keys.Copied && !keys.Halted, show: show}
 	if a.SagaIDs != nil {
@@ -97,6 +106,7 @@ func (a *adopter) adoptAll(ctx context.Context, ids []string) error {
 
 func (a *adopter) adopt(ctx context.Context, v *view) (err error) {
 	word := a.Adoption.Adoption
+	word.Unproven = v.held && !a.keys.Copied // it was imported, or is older than the secret
 	word.Lost, err = v.checkLeaves(ctx)
 	if word.Lost == nil && (err != nil || a.onlyHeld && !v.held) {
 		return err

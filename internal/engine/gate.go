@@ -48,7 +48,11 @@ func (e *Engine) Begin(ctx context.Context, id string, start saga.Start, input [
 		return nil, false, fmt.Errorf("the input of workflow %q holds the secret %q, without which no worker could resume it; let the body look the secret up",
 			start.Workflow, start.Redacted[0])
 	}
-	if start.Journal, err = e.JournalID(ctx); err != nil {
+	err = e.outlast(ctx, func() error {
+		start.Journal, err = e.JournalID(ctx)
+		return err
+	})
+	if err != nil {
 		return nil, false, err
 	}
 	v := &view{id: id, engine: e}
@@ -61,7 +65,8 @@ func (e *Engine) Begin(ctx context.Context, id string, start saga.Start, input [
 	})
 	if err == nil && !created && start.Workflow != "" {
 		var first []byte
-		if first, err = v.input(ctx); err == nil && !bytes.Equal(first, input) {
+		first, err = v.input(ctx)
+		if err == nil && !bytes.Equal(first, input) {
 			err = fmt.Errorf("%w: %q was begun with another input", ErrOtherKind, id)
 		}
 	}

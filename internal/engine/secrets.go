@@ -28,11 +28,15 @@ func (e *Engine) secrets(tool string) *redact.Call {
 }
 
 // lastingKeys returns keys for what does not change with their version: identities and seals.
-func (e *Engine) lastingKeys(ctx context.Context) (*keyring.Keys, error) {
+func (e *Engine) lastingKeys(ctx context.Context) (keys *keyring.Keys, err error) {
 	if keys, err := e.Keyring().Cached(ctx); err == nil && keys.Version != 0 {
 		return keys, nil
 	}
-	return e.Keyring().ForWriting(ctx)
+	err = e.outlast(ctx, func() error {
+		keys, err = e.Keyring().ForWriting(ctx)
+		return err
+	})
+	return keys, err
 }
 
 // seal returns what an entry says of the values in it. Only cuts of those go into the envelope.

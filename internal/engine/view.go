@@ -181,7 +181,7 @@ func (v *view) doLocked(ctx context.Context, p purpose, decide decision) (err er
 			return err
 		}
 		before := v.state.Seq
-		if err := v.refreshLocked(ctx); err != nil {
+		if err := v.engine.outlast(ctx, func() error { return v.refreshLocked(ctx) }); err != nil {
 			return err
 		}
 		// If appends keep losing although nobody has added an entry, the last entry has

@@ -11,6 +11,7 @@ import (
 type Adoption struct {
 	By, Reason string
 	Moved      bool     // the original had stopped, so nothing has run that this journal lacks
+	Unproven   bool     // its entries came without MACs, so an approval in them may be forged
 	Lost       []string // the hashes of sealed entries that the saga no longer has
 }
 
@@ -31,7 +32,7 @@ func (s *State) Adopt(a Adoption) ([]chain.Entry, error) {
 		return nil, nil
 	}
 	moved := a.Moved && a.Lost == nil
-	entries := []chain.Entry{entry("", PhaseAdopted, Payload{By: a.By, Reason: a.Reason, Moved: moved, Lost: a.Lost})}
+	entries := []chain.Entry{entry("", PhaseAdopted, Payload{By: a.By, Reason: a.Reason, Moved: moved, Unproven: a.Unproven, Lost: a.Lost})}
 	for _, c := range s.calls {
 		if !moved && s.couldRun(c) {
 			entries = append(entries, suspicion(c.Tool, Payload{Call: c.Seq}))
@@ -67,6 +68,11 @@ func (s *State) openSuspect(now time.Time, r *Request, p Payload) []chain.Entry 
 
 func (s *State) applyAdoption(e *chain.Entry, p *Payload) {
 	s.lost = slices.Concat(s.lost, p.Lost)
+	for _, c := range s.activeCalls() {
+		if p.Unproven && c.Run.Step == Approved {
+			s.update(c, func() { c.Run.Step, c.Decision = Waiting, Decision{} })
+		}
+	}
 	if p.Moved {
 		return
 	}

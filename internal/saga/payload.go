@@ -98,10 +98,11 @@ type Payload struct {
 	To     int64  `json:"to,omitzero"`
 	Force  bool   `json:"force,omitzero"`
 
-	From    int64    `json:"from,omitzero"`    // the first forged entry; all from there to this one have no effect
-	Adopted bool     `json:"adopted,omitzero"` // IN_DOUBT for an attempt that only another journal could show
-	Moved   bool     `json:"moved,omitzero"`   // ADOPTED, and nothing has run elsewhere
-	Lost    []string `json:"lost,omitzero"`    // ADOPTED: the hashes of sealed entries that the saga no longer has
+	From     int64    `json:"from,omitzero"`     // the first forged entry; all from there to this one have no effect
+	Adopted  bool     `json:"adopted,omitzero"`  // IN_DOUBT for an attempt that only another journal could show
+	Moved    bool     `json:"moved,omitzero"`    // ADOPTED, and nothing has run elsewhere
+	Unproven bool     `json:"unproven,omitzero"` // ADOPTED, and each unused approval is asked for again
+	Lost     []string `json:"lost,omitzero"`     // ADOPTED: the hashes of sealed entries that the saga no longer has
 }
 
 // Values are the large members of a payload. At most one Result member is set.

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"fmt"
 	"sync"
 
 	"github.com/sagalog/sagalog/chain"
@@ -10,7 +9,14 @@ import (
 )
 
 // ErrNoAnchor means that a saga has to wait until an anchor answers.
-var ErrNoAnchor = fmt.Errorf("%w: no anchor has answered yet, so nobody can tell whether it was restored from an old backup", ErrUnavailable)
+var ErrNoAnchor error = noAnchor{}
+
+type noAnchor struct{}
+
+func (noAnchor) Unwrap() error { return ErrUnavailable }
+func (noAnchor) Error() string {
+	return "no anchor has answered yet, so nobody can tell whether the journal was restored from an old backup"
+}
 
 // Authentication holds what shows that sagalog wrote the entries of the sagas that it runs.
 type Authentication interface {

@@ -160,6 +160,9 @@ func (a *app) withGuardedEngine(cmd *cobra.Command, fn func(*engine.Engine) erro
 	} else if named && (len(set.anchors) == 0 || len(set.pubkeys) == 0) {
 		return usageError(cmd, "--anchor and --pubkey go together")
 	}
+	if len(set.anchors) > 0 && len(set.pubkeys) == 0 {
+		a.warn("SAGALOG_ANCHOR is set without SAGALOG_PUBKEY, so nothing is held against the anchors")
+	}
 	return a.withEngine(cmd.Context(), readWrite, func(e *engine.Engine) error {
 		set.verifier(e.Store).Guard()
 		return fn(e)
