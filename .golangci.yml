@@ -30,6 +30,7 @@ linters:
           files: ["**/internal/{saga,redact,text,backoff}/*.go", "!$test"]
           list-mode: lax
           allow:
+            - github.com/sagalog/sagalog/internal/redact$
             - github.com/sagalog/sagalog/chain$
             - github.com/sagalog/sagalog/internal/text$
             - github.com/sagalog/sagalog/internal/backoff$

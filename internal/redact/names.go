@@ -37,11 +37,12 @@ var (
 // fold appends a name in lower case, without _ and -.
 func fold(to, name []byte) []byte {
 	for _, r := range string(name) {
-		if r >= utf8.RuneSelf {
+		switch {
+		case r >= utf8.RuneSelf:
 			to = utf8.AppendRune(to, unicode.ToLower(r))
-		} else if 'A' <= r && r <= 'Z' {
+		case 'A' <= r && r <= 'Z':
 			to = append(to, byte(r)+'a'-'A')
-		} else if r != '_' && r != '-' {
+		case r != '_' && r != '-':
 			to = append(to, byte(r))
 		}
 	}

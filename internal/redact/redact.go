@@ -21,7 +21,7 @@ import (
 // Placeholder stands where a secret was.
 const Placeholder = "[redacted]"
 
-// All, among the names of Rules.Revealed, turns the search for credentials off.
+// All turns the search for credentials off, as one of the names in Rules.Revealed.
 const All = "*"
 
 // MinKey is the least length of a key, in bytes.

@@ -11,7 +11,7 @@ import (
 )
 
 // replayed returns err as a replay sees it, and what that could not make again.
-func replayed(t *testing.T, err error) (_ error, lost *[]string) {
+func replayed(t *testing.T, err error) (_ *recordedError, lost *[]string) {
 	lost = new([]string)
 	e := &recordedError{message: err.Error(), lost: func(what string) { *lost = append(*lost, what) }}
 	if err := json.Unmarshal(encodeCauses(err), &e.causes); err != nil {

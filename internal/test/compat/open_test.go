@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -59,9 +60,14 @@ func check(t *testing.T, db *storetest.DB, fixture string) {
 	public, err := anchor.ReadPublicKey(filepath.Join(dir, "seal.key.pub"))
 	must(t, err)
 	verifier := anchor.Verifier{Store: store, Keys: []*anchor.PublicKey{public}, Anchors: []anchor.Anchor{anchor.Dir(filepath.Join(dir, "anchor"))}}
+	hasSealed := !strings.HasPrefix(fixture, filepath.Join("testdata", "v1"))
+	sagaCount := int64(5)
+	if hasSealed {
+		sagaCount++
+	}
 	wantAnchored := func(unanchored int64) {
 		t.Helper()
-		if r, err := verifier.Verify(t.Context(), sagalog.VerifyOptions{}); err != nil || !r.Valid || r.SagaCount != 5 || r.ErasedCount != 1 || r.Unauthenticated || r.UnanchoredCount > unanchored {
+		if r, err := verifier.Verify(t.Context(), sagalog.VerifyOptions{}); err != nil || !r.Valid || r.SagaCount != sagaCount || r.ErasedCount != 1 || r.Unauthenticated || r.UnanchoredCount > unanchored {
 			t.Fatalf("the check: %+v, %v", r, err)
 		}
 	}
@@ -76,6 +82,9 @@ func check(t *testing.T, db *storetest.DB, fixture string) {
 	}
 
 	checkSagasGoOn(t, j)
+	if hasSealed {
+		checkSealed(t, j)
+	}
 	must(t, os.Chmod(filepath.Join(dir, "seal.key"), 0o600))
 	key, err := anchor.ReadKey(filepath.Join(dir, "seal.key"))
 	must(t, err)
@@ -142,6 +151,7 @@ func checkSagasGoOn(t *testing.T, j *sagalog.Journal) {
 	for _, summary := range storetest.Collect(t, j.Sagas(ctx, sagalog.Filter{})) {
 		got[summary.SagaID] = summary.Status
 	}
+	delete(got, "sealed")
 	if !maps.Equal(got, map[string]sagalog.Status{
 		"completed": sagalog.Completed, "waiting": sagalog.Waiting, "doubt": sagalog.InDoubt, "undone": sagalog.Undone, "recorded/é": sagalog.Recorded,
 	}) {
@@ -157,5 +167,14 @@ func checkSagasGoOn(t *testing.T, j *sagalog.Journal) {
 	must(t, errors.Join(err, j.WorkOnce(ctx)))
 	if want := []string{"ship waiting", "refund receipt-doubt"}; !slices.Equal(s.effects, want) {
 		t.Errorf("effects: %q, want %q", s.effects, want)
+	}
+}
+
+func checkSealed(t *testing.T, j *sagalog.Journal) {
+	s := &shop{}
+	must(t, j.Register(s.signIn()))
+	_, err := j.Undo(t.Context(), "sealed", sagalog.UndoOptions{})
+	if want := []string{`{"password":"hunter-22"}{"access_token":"tok-93f1c2"}`}; err != nil || !slices.Equal(s.effects, want) {
+		t.Errorf("the undo got %q (%v), want %q", s.effects, err, want)
 	}
 }

@@ -44,6 +44,10 @@ func write(t *testing.T, db *storetest.DB, dir string) {
 			t.Fatalf("%s: got %v, want %v", id, err, want)
 		}
 	}
+	must(t, j.Run(ctx, "sealed", func(ctx context.Context) error {
+		_, err := s.signIn().Call(ctx, `{"password":"hunter-22"}`)
+		return err
+	}))
 	_, err := j.Append(ctx, sagalog.Record{SagaID: "recorded/é", ToolName: "read", Phase: "INTENT", Input: []byte("\x00\xff"), Payload: []byte("a\tb")})
 	must(t, err)
 
@@ -101,6 +105,15 @@ func (s *shop) workflow() *sagalog.Workflow[string] {
 		}
 		return err
 	})
+}
+
+// signIn has a credential that is sealed, which the first release could not do.
+func (s *shop) signIn() *sagalog.Tool[string, string] {
+	return sagalog.NewJSONTool("signIn", func(context.Context, string) (string, error) { return `{"access_token":"tok-93f1c2"}`, nil }).
+		Undo(func(_ context.Context, input, result string) error {
+			s.effects = append(s.effects, input+result)
+			return nil
+		})
 }
 
 func copyFile(t *testing.T, from, to string) {
