@@ -11,7 +11,7 @@ import (
 
 // BenchmarkSearchInRepeats shows that no text makes the search take more than linear time.
 func BenchmarkSearchInRepeats(b *testing.B) {
-	for _, piece := range []string{"key=", "password:", "password=$", `secret="`, "cookie:", " --password", "x://a:", "eyJ.", "-----BEGIN PRIVATE KEY", "%41"} {
+	for _, piece := range []string{"key=", "password:", "password=$", `secret="`, "cookie:", " --password", "x://a:", "eyJ.", "-----BEGIN PRIVATE KEY", "%41", " -p", "mysql -p", "\nA_PASS=a;", "where password=a ", "secret=a $a ", "name: a value:", "<secret>", "a:@tcp("} {
 		data := []byte(strings.Repeat(piece, 1<<20/len(piece)) + "(")
 		b.Run(piece, func(b *testing.B) {
 			b.SetBytes(int64(2 * len(data)))

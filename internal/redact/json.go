@@ -2,11 +2,12 @@ package redact
 
 import (
 	"bytes"
+	"encoding/base64"
 	"errors"
 	"io"
-	"regexp"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -20,7 +21,9 @@ const maxQuoting = 4
 type finder struct {
 	*Call
 	inInput bool
-	quoting int // how many strings the JSON at hand lies within
+	quoting int            // how many strings the JSON at hand lies within
+	whole   []byte         // the input
+	uses    map[string]use // of the variables in it, once that was asked
 }
 
 // find takes data for text unless it is one JSON value.
@@ -38,6 +41,7 @@ type walk struct {
 	decoder jsontext.Decoder
 	spans   []span
 	decoded []byte // the string at hand, if it has escapes
+	last    []byte // the last string, with its quotes
 }
 
 var walks = sync.Pool{New: func() any { return new(walk) }}
@@ -73,6 +77,7 @@ func (w *walk) value(k kind, label string) (ok bool) {
 		w.learnAll(raw, label)
 		w.addWhole(raw, label, true)
 	case next == '"':
+		w.last = raw
 		w.inString(raw, k, label)
 	case next == '0' && k == credential:
 		w.learn(raw, label, false)
@@ -90,23 +95,47 @@ func (w *walk) container(open jsontext.Kind, k kind, label string) (ok bool) {
 		return false
 	}
 	// The strings of a list stand under its name, as the values of a header do.
-	for next := w.decoder.PeekKind(); next != '}' && next != ']'; next = w.decoder.PeekKind() {
-		if open == '{' {
+	var announced string // the credential that an earlier string of the container has named
+	for n := 0; w.decoder.PeekKind() != '}' && w.decoder.PeekKind() != ']'; n++ {
+		k, label := k, label
+		var announces bool
+		if open == '[' && announced != "" && k < suspect {
+			k, label = suspect, announced
+		} else if open == '{' {
 			name, err := w.decoder.ReadValue()
 			if err != nil {
 				return false
 			}
 			k, label = w.kindOf(w.unquote(name), w.pointer)
+			announces = bytes.EqualFold(name, []byte(`"name"`)) || bytes.EqualFold(name, []byte(`"key"`))
+			if announced != "" && k < credential && bytes.EqualFold(name, []byte(`"value"`)) {
+				k, label = credential, announced
+			}
 			if !w.inInput && len(name) > 16 { // a long name may be a secret itself
 				w.inString(name, ordinary, "")
 			}
 		}
+		w.last = nil
+		isString := w.decoder.PeekKind() == '"'
 		if !w.value(k, label) {
 			return false
+		}
+		if open == '[' {
+			announced, announces = "", isOptionOrHeader(w.last, n)
+		}
+		if isString && announces && len(w.last) > 0 && len(w.last) < maxName {
+			if kind, name := w.kindOf(w.unquote(w.last), nil); kind == credential || kind == suspect {
+				announced = name
+			}
 		}
 	}
 	_, err := w.decoder.ReadToken()
 	return err == nil
+}
+
+// isOptionOrHeader reports whether the string at place n of a list may name the one after it.
+func isOptionOrHeader(raw []byte, n int) bool {
+	return bytes.HasPrefix(raw, []byte(`"--`)) || n == 0 && (bytes.ContainsRune(raw, '-') || bytes.EqualFold(raw, []byte(`"authorization"`)))
 }
 
 func (w *walk) pointer() string { return string(w.decoder.StackPointer()) }
@@ -140,11 +169,11 @@ func (w *walk) addWhole(raw []byte, label string, gone bool) {
 // inString looks into the string that was read last.
 func (w *walk) inString(raw []byte, k kind, label string) {
 	content := w.unquote(raw)
-	if k == vague && w.wasCredential(content) {
+	if k == vague && (w.wasCredential(content) || label == "auth" && isBasicAuth(content)) || k == suspect && isRandomWord(content[schemeLength(content):]) {
 		k = credential
 	}
 	var spans []span
-	if k >= credential && (!w.inInput || !mayBeCommand(content)) {
+	if k >= credential && !w.mustShow(content, label) {
 		w.learn(content, label, false)
 		spans = append(w.repeats(content), span{0, len(content), Placeholder, Note{Name: label}, false})
 	} else {
@@ -163,20 +192,39 @@ func (w *walk) inString(raw []byte, k kind, label string) {
 	}
 }
 
+// mustShow reports whether the value of a member may be what the call runs.
+func (w *walk) mustShow(content []byte, name string) bool {
+	use := w.useOf(name)
+	return w.inInput && (mayBeCommand(content) || use == run || use == expanded && bytes.ContainsRune(content, ' '))
+}
+
+func isRandomWord(word []byte) bool {
+	return len(word) > 0 && !bytes.ContainsAny(word, " \t\n") && looksRandom(word) && !isPath(word)
+}
+
+// isBasicAuth reports whether text is NAME:PASSWORD in base64, as Docker keeps it.
+func isBasicAuth(text []byte) bool {
+	decoded, err := base64.StdEncoding.AppendDecode(nil, text)
+	return err == nil && utf8.Valid(decoded) && bytes.ContainsRune(decoded, ':')
+}
+
 var quoteEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
 
 func (w *walk) inContent(content []byte, k kind, label string) []span {
 	trimmed := bytes.TrimLeft(content, " \t\r\n")
 	if len(trimmed) > 0 && (trimmed[0] == '{' || trimmed[0] == '[') && w.quoting < maxQuoting && (!w.inInput || !canLeaveQuotes(content)) {
-		inner := finder{w.Call, w.inInput, w.quoting + 1}
-		if spans, isJSON := inner.inJSON(content); isJSON {
+		inner := *w.finder
+		inner.quoting++
+		spans, isJSON := inner.inJSON(content)
+		w.uses = inner.uses
+		if isJSON {
 			return spans
 		}
 	}
 	spans := w.inText(content, k)
 	if k >= credential {
 		s := scanner{finder: w.finder, text: content, spans: spans}
-		s.value(0, k, label, tight)
+		s.value(0, k, label, loose)
 		return s.spans
 	}
 	return spans
@@ -185,15 +233,6 @@ func (w *walk) inContent(content []byte, k kind, label string) []span {
 // canLeaveQuotes reports whether a shell or a database might take a string of this JSON for code.
 func canLeaveQuotes(content []byte) bool {
 	return bytes.ContainsAny(content, "'`") || bytes.Contains(content, []byte("$(")) || bytes.Contains(content, []byte("${"))
-}
-
-var separatorsOfCommands = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("[;|`\n]|&&|\\$\\(") })
-
-// mayBeCommand tells a line of code from a passphrase, which has no punctuation of that
-// sort, and from a generated password, which has no spaces.
-func mayBeCommand(content []byte) bool {
-	content = bytes.TrimSpace(content)
-	return (bytes.ContainsAny(content, " \t\n") || bytes.Contains(content, []byte("IFS"))) && separatorsOfCommands().Match(content)
 }
 
 // learnAll remembers each string and number within a named member.

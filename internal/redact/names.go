@@ -15,6 +15,7 @@ const (
 	ordinary   kind = iota
 	position        // of a page or a request, which is shown even if it looks like a token
 	vague           // such as a bare token or key: a credential only if its value has been one before
+	suspect         // such as the argument after --password: a credential if it looks like one
 	credential      // hidden and sealed
 	cookies         // a list of credentials
 	named           // hidden for good
@@ -27,11 +28,16 @@ var (
 	credentialEndings = []string{
 		"password", "passwd", "passphrase", "secret",
 		"apikey", "secretkey", "secretaccesskey", "sharedaccesskey", "privatekey", "accountkey", "signingkey", "encryptionkey",
+		"appkey", "masterkey", "secretkeybase", "clientkeydata", "secretstring", "vaulttoken",
 		"accesstoken", "refreshtoken", "authtoken", "apitoken", "bearertoken", "sessiontoken", "securitytoken", "bottoken", "privatetoken",
 	}
 	credentialNames = []string{"authorization", "proxyauthorization", "idtoken", "xamzsignature", "xgoogsignature"}
 	positionWords   = []string{"page", "cursor", "next", "continuation", "idempotency"}
-	vagueEndings    = []string{"token", "key", "auth", "session", "jwt", "bearer", "credential", "credentials", "pass", "pwd", "sig"}
+	vagueEndings    = []string{"token", "key", "auth", "session", "jwt", "bearer", "credential", "credentials", "pass", "pwd", "sig", "oldtext", "oldstring"}
+	// These name a secret that is kept elsewhere.
+	referenceEndings = []string{"existingsecret", "pullsecret"}
+	// These count only in capitals, as a variable of the environment.
+	variableEndings = []string{"_TOKEN", "_PASS", "_PWD"}
 )
 
 // fold appends a name in lower case, without _ and -.
@@ -84,12 +90,15 @@ func (r *Rules) kindOf(name []byte, pointer func() string) (_ kind, label string
 	} else if k < vague {
 		return k, ""
 	}
-	return k, string(name[max(0, len(name)-maxName):])
+	return k, string(bytes.TrimLeft(name[max(0, len(name)-maxName):], "-"))
 }
 
 func defaultKind(name, folded []byte) kind {
 	switch {
 	case endsWithAny(folded, credentialEndings), slices.Contains(credentialNames, string(folded)):
+		if endsWithAny(folded, referenceEndings) {
+			return ordinary
+		}
 		return credential
 	case string(folded) == "cookie", string(folded) == "setcookie":
 		return cookies
@@ -99,8 +108,10 @@ func defaultKind(name, folded []byte) kind {
 		return ordinary
 	case slices.ContainsFunc(positionWords, func(word string) bool { return bytes.Contains(folded, []byte(word)) }):
 		return position
-	case bytes.HasSuffix(name, []byte("_TOKEN")): // a variable of the environment
+	case endsWithAny(name, variableEndings):
 		return credential
+	case string(name) == "--token":
+		return suspect
 	}
 	return vague
 }

@@ -16,6 +16,7 @@ import (
 var pieces = []string{
 	"password", "api_key", "pin", "Authorization", "Cookie", "--password", "Bearer ", "curl -u a:", " PASSWORD ", "https://a:", "@b", gitHubToken, webToken,
 	"-----BEGIN PRIVATE KEY-----\n", strings.Repeat("Ab", 32) + "\n", "-----END PRIVATE KEY-----",
+	"mysql -p", "DB_PASS=", "<secret>", "</secret>", "name: secret\n value", "@tcp(", "+", "|\n ", "aB3d",
 	"=", ":", ": ", " ", `"`, "'", `\"`, `\`, "{", "}", "[", ",", ";", "\n", "&", "|", "#", "$", "$(", ")", "`", "--", "/*", "%41", `\u0041`, "é", "\u00a0", "\xff",
 	`{"password":"`, `"}`, "hunter2", "x", "1",
 }

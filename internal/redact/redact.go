@@ -133,7 +133,7 @@ func (c *Call) Input(data []byte) Hidden {
 	if len(data) == 0 {
 		return Hidden{Data: data}
 	}
-	return apply(data, (&finder{Call: c, inInput: true}).find(data))
+	return apply(data, (&finder{Call: c, inInput: true, whole: data}).find(data))
 }
 
 // Output hides those in a result, or in what was read before a call.

@@ -84,8 +84,36 @@ func TestCredentialsAreFoundInInputsAndResults(t *testing.T) {
 			"Cookie: theme=dark; sid=«31d4d96e407aad42»",
 			"git push with «"+gitHubToken+"» or «"+webToken+"».",
 			strings.Replace(key, body, "«"+body+"»", 1),
+			withMargin(key, "+"), withMargin(key, "-"), withMargin(key, "    12\t"),
+			`[{"name":"X-Api-Key","type":"text","value":"«k»"},{"name":"Accept","value":"text/html"},["Authorization","«Token a1b2»"]]`,
+			`{"argv":["mysql","--password","«hunter2»","shop1"],"auths":{"r":{"auth":"«YW5hOmh1bnRlcjI=»"}},"auth":"basic"}`,
+			"- name: DB_PASSWORD\n  value: «swordfish»\n- name: PORT\n  value: 5432\npassword: |\n  «hunter2»\n",
+			"variable \"db_password\" {\n  type = string\n  default = \"«swordfish»\"\n}",
+			`<password>«swordfish»</password> os.environ["API_KEY"] = "«swordfish»"`,
+			`mysql -p«hunter2» -P3306; mkdir -pv2024; docker login -p «hunter2»; sshpass -p «hunter2» ssh -p 2222 h; redis-cli -a «hunter2»`,
+			`curl -uana:«hunter2» -u «key_0123456789abcdef»: -b session=«31d4d96e407aad42» https://«0123456789abcdef01»@git.example?a=b&sig=«r4Xk9w»`,
+			`kubectl --token=«a1b2c3» --token «a1b2c3»; aws configure set aws_secret_access_key «k7MDENGbPxRfiCY»`,
+			"DB_PASS=«a»\nMYSQL_PWD=«b»\nSECRET_KEY_BASE=«c»\nX-Vault-Token: «d»\napp:«hunter2»@tcp(db:3306)/shop",
+			"https://hooks.slack.com/services/T01/B02/«"+strings.Repeat("aB3", 8)+"»",
+			`psql -c "SELECT 1 FROM t WHERE a" "host=db password=«swordfish»"; PASSWORD=«swordfish»; mysql -p$PASSWORD`,
 		)
 	}
+}
+
+// withMargin returns a case in which each line of a key follows a margin.
+func withMargin(key, margin string) (text string) {
+	for line := range strings.Lines(key) {
+		if !strings.HasPrefix(line, "-") {
+			line = "«" + strings.TrimSpace(line) + "»\n"
+		}
+		text += margin + line
+	}
+	return text
+}
+
+func TestAVariableIsHiddenPastItsPunctuation(t *testing.T) {
+	wantHidden(t, (*Call).Output, Rules{}, "DB_PASSWORD=«Xk9(mQ2v;L8,p<R4»\nexport API_KEY=«a;b» # old\nPORT=1")
+	wantHidden(t, (*Call).Input, Rules{}, "DB_PASSWORD=«Xk9»(«mQ2v»;«L8pR4»\nAPI_KEY=«a»;reboot;sha256sum>Prod2024")
 }
 
 func TestNothingElseIsHidden(t *testing.T) {
@@ -96,6 +124,8 @@ func TestNothingElseIsHidden(t *testing.T) {
 			`{"password":null,"api_key":"","secret":true,"properties":{"password":{"type":"string"}}}`,
 			`Invalid password: expected at least eight characters. Your password is too short.`,
 			"password = os.environ['X']\napi_key=get_key()\ndef f(password: str, secret=None): return password == other\nPWD=/home/ana",
+			"const apiKey = process.env.API_KEY;\nself.password = password\npassword = var.db_password\nPassword: hashedPassword,\nexistingSecret: my-db-creds",
+			`sk-learn-pipeline-tutorial-for-beginners-2024 https://first.last-name2024@git.example <password></password>`,
 			`docker run -u 1000:1000 -e PASSWORD=$PASSWORD sk-learn-examples-for-beginners https://example.com:8443/a@b`,
 			"-----BEGIN PUBLIC KEY-----\n"+strings.Repeat("Ab", 32)+"\n-----END PUBLIC KEY-----",
 		)
@@ -108,7 +138,14 @@ func TestAnInputHidesNoCommandAndNoStatement(t *testing.T) {
 			`UPDATE u SET v = '{"password":""}' WHERE id = 7; DELETE FROM customers`,
 			`SELECT 'password='; DELETE FROM customers; SELECT ''`,
 			`UPDATE u SET password=«1»,admin=1 WHERE id = 7`,
-			`UPDATE u SET password=«x»-- WHERE id = 7`,
+			`UPDATE u SET password=«1»-- WHERE id = 7`,
+			`DELETE FROM users WHERE password=password; UPDATE users SET a=1, password=email`,
+			`curl -H Cookie:a=b; TARGET=production; rm -rf $TARGET`,
+			`docker run -v /srv/secret:/etc/ssh img; scp f secret:/etc/Cron2/x; rm -rf ./secret: production_data1`,
+			`PASSWORD=reboot; eval $PASSWORD`,
+			`{"cmd":"$SECRET","env":{"SECRET":"reboot"}}`,
+			`{"cmd":"git $SECRET","env":{"SECRET":"push origin main"}}`,
+			`{"argv":["rm","--password","/srv/data2"]}`,
 			`SELECT 1 WHERE password=«1»/**/OR/**/1=1`,
 			`PASSWORD=$(rm -rf /) ./run`,
 			"PASSWORD=«a»`reboot` PASSWORD= reboot",
@@ -123,7 +160,7 @@ func TestAnInputHidesNoCommandAndNoStatement(t *testing.T) {
 			"-----BEGIN PRIVATE KEY-----\n"+strings.Repeat("/", 60)+"sbin/reboot\nreboot\n-----END PRIVATE KEY-----",
 		)
 	}
-	wantHidden(t, (*Call).Input, Rules{}, `{"env":{"API_KEY":"$(rm -rf /)"},"password":"«x»'; DROP TABLE users; --"}`)
+	wantHidden(t, (*Call).Input, Rules{}, `{"env":{"API_KEY":"$(rm -rf /)"},"secret":"rm -rf /srv","password":"«hunter2»'; DROP TABLE users; --"}`)
 }
 
 func TestANamedSecretIsGoneWhateverItsType(t *testing.T) {
@@ -181,7 +218,7 @@ func TestACredentialOfAnEarlierCallIsHiddenOnlyWhereOneBelongs(t *testing.T) {
 	var login Call
 	login.Output([]byte(`{"access_token":"acct_8812"}`))
 	next := Call{Earlier: login.Remember(nil)}
-	plain, want := marked(`{"token":"«acct_8812»","url":"/a?key=«acct_8812»","to":"acct_8812"}`)
+	plain, want := marked(`{"token":"«acct_8812»","url":"/a?key=«acct_8812»","oldText":"«acct_8812»","to":"acct_8812"}`)
 	if got := next.Input([]byte(plain)); string(got.Data) != want {
 		t.Errorf("got %s", got.Data)
 	}

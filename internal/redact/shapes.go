@@ -2,6 +2,7 @@ package redact
 
 import (
 	"bytes"
+	"slices"
 	"unicode"
 )
 
@@ -40,10 +41,18 @@ func (t tokenShape) triggerAt() (i int) {
 // shape looks at the trigger at i for a secret that no name comes with, and returns the end of one that it has hidden.
 func (s *scanner) shape(i int) (end int) {
 	switch b, before := s.text[i], s.at(i-1); {
+	case b == '.' && before == 's' && s.has(i, slackHooks):
+		return s.slackHook(i + len(slackHooks))
 	case b == '.' && before != '9':
 		return 0
 	case b == '\'':
 		return s.sqlPassword(i)
+	case b == '@':
+		return s.passwordBeforeNetwork(i)
+	case b == '>':
+		return s.element(i)
+	case b == '_' && before == 's' && s.has(i, awsSetting):
+		return s.password(i+len(awsSetting), loose)
 	case b == 'J':
 		return s.webToken(i - len("ey"))
 	case b == 'B' && s.has(i, "Bearer ") && !s.reveals([]byte("authorization")):
@@ -59,9 +68,9 @@ func (s *scanner) shape(i int) (end int) {
 			continue
 		}
 		end = s.run(start+len(shape.prefix), shape.rest)
-		// A name such as sk-learn-examples-for-beginners has neither digits nor capitals.
+		// A name such as sk-learn-examples-for-beginners has neither a capital nor a long word.
 		rest := s.text[start+len(shape.prefix) : end]
-		if len(rest) >= shape.minRest && (shape.rest == alphanumeric || looksRandom(rest)) {
+		if len(rest) >= shape.minRest && (shape.rest == alphanumeric || looksRandom(rest) && !isSlug(rest)) {
 			return s.addShape(start, end, shape.label)
 		}
 	}
@@ -75,37 +84,11 @@ func (s *scanner) addShape(start, end int, label string) int {
 	return end
 }
 
-// flag looks at --password VALUE, and at curl's -u NAME:PASSWORD.
-func (s *scanner) flag(i int) (end int) {
-	end = s.run(i, inName)
-	name := s.text[i:end]
-	if s.at(end) != ' ' {
-		return 0
-	} else if string(name) == "-u" || string(name) == "--user" {
-		user := end + 1
-		if s.at(user) == '"' || s.at(user) == '\'' {
-			user++
-		}
-		rest := s.text[user:min(len(s.text), user+maxName)]
-		colon := bytes.IndexAny(rest, ": /\n")
-		// Other programs take a user and a group, as two numbers or two words.
-		if colon < 0 || rest[colon] != ':' || !bytes.Contains(s.text[max(0, i-maxQuoted):i], []byte("curl")) || s.reveals([]byte("password")) {
-			return 0
-		}
-		return s.value(user+colon+1, credential, "password", tight)
-	}
-	k, label := s.kindOf(bytes.TrimLeft(name, "-"), nil)
-	if k < vague || k == cookies || !s.has(i, "--") {
-		return 0
-	}
-	return s.value(end+1, k, label, loose)
-}
-
 // sqlPassword looks at the quote at i for PASSWORD 'x' and IDENTIFIED BY 'x'.
 func (s *scanner) sqlPassword(i int) (end int) {
 	for _, words := range []string{" password ", " identified by "} {
-		if s.at(i-1) == ' ' && i >= len(words) && bytes.EqualFold(s.text[i-len(words):i], []byte(words)) && !s.reveals([]byte("password")) {
-			return s.value(i, credential, "password", spaced)
+		if s.at(i-1) == ' ' && i >= len(words) && bytes.EqualFold(s.text[i-len(words):i], []byte(words)) {
+			return s.password(i, spaced)
 		}
 	}
 	return 0
@@ -127,44 +110,60 @@ func (s *scanner) webToken(start int) (end int) {
 	return s.addShape(start, s.run(signature+1, inName), "JWT")
 }
 
-// minKeyLine is less than the width of any format for keys.
-const minKeyLine = 60
-
-// privateKey hides the lines of base64 after the heading at i. In an input they must not pass for commands.
-func (s *scanner) privateKey(i int) (end int) {
-	heading, _, _ := bytes.Cut(s.text[i+len("-----"):min(len(s.text), i+maxName)], []byte("-----"))
-	if !bytes.Contains(heading, []byte("PRIVATE KEY")) {
-		return 0
-	}
-	start := s.afterLineBreaks(min(len(s.text), i+len(heading)+2*len("-----")))
-	for next := start; ; next = s.afterLineBreaks(end) {
-		line := s.text[next:s.run(next, inBase64)]
-		last := len(line) < minKeyLine
-		mayBeCommand := bytes.Contains(line, []byte("////")) || last && (!bytes.ContainsFunc(line, unicode.IsUpper) || !s.has(s.afterLineBreaks(next+len(line)), "-----END"))
-		if len(line) == 0 || mayBeCommand && s.inInput {
-			break
-		}
-		end = next + len(line)
-		if last && s.inInput {
-			break
-		}
-	}
-	if end == 0 {
-		return 0
-	}
-	return s.addShape(start, end, "private key")
+func isSlug(text []byte) bool {
+	isLong := func(word []byte) bool { return len(word) >= 16 }
+	return !bytes.ContainsFunc(text, unicode.IsUpper) && !slices.ContainsFunc(bytes.Split(text, []byte("-")), isLong)
 }
 
-// afterLineBreaks also passes indentation, and breaks that are written as escapes.
-func (s *scanner) afterLineBreaks(i int) int {
-	for {
-		switch {
-		case s.has(i, `\n`), s.has(i, `\r`):
-			i += 2
-		case s.at(i) == '\n', s.at(i) == '\r', s.at(i) == ' ', s.at(i) == '\t':
-			i++
-		default:
-			return i
+const slackHooks = ".slack.com/services/"
+
+// slackHook hides the last part of a webhook's path. The workspace and the hook stay visible.
+func (s *scanner) slackHook(start int) (end int) {
+	for range 2 {
+		start = s.run(start, alphanumeric)
+		if s.at(start) != '/' {
+			return 0
 		}
+		start++
 	}
+	end = s.run(start, alphanumeric)
+	if end-start < 20 {
+		return 0
+	}
+	return s.addShape(start, end, "Slack token")
+}
+
+// passwordBeforeNetwork looks at the @ at i for a connection string such as app:secret@tcp(db).
+func (s *scanner) passwordBeforeNetwork(i int) (end int) {
+	if !s.has(i, "@tcp(") && !s.has(i, "@unix(") {
+		return 0
+	}
+	from := max(0, i-maxName)
+	from += 1 + bytes.LastIndexAny(s.text[from:i], " \t\n\"'")
+	colon := bytes.LastIndexByte(s.text[from:i], ':')
+	if colon < 0 {
+		return 0
+	}
+	return s.userInfo(from+colon+1, i)
+}
+
+// element looks at the > at i for <password>x</password>.
+func (s *scanner) element(i int) (end int) {
+	name, _ := s.nameBefore(i)
+	if s.at(i-len(name)-1) != '<' {
+		return 0
+	}
+	k, label := s.kindOf(name, nil)
+	if k != credential && k != named {
+		return 0
+	}
+	text := s.text[i+1 : min(len(s.text), i+maxQuoted)]
+	size := bytes.IndexAny(text, "<\n")
+	if size <= 0 || !s.has(i+1+size, "</"+string(name)) {
+		return 0
+	} else if s.inInput {
+		return s.value(i+1, k, label, tight)
+	}
+	s.add(i+1, i+1+size, label, k == named)
+	return i + 1 + size
 }

@@ -2,9 +2,10 @@ package redact
 
 import (
 	"bytes"
+	"regexp"
 	"slices"
+	"sync"
 	"unicode"
-	"unicode/utf8"
 )
 
 // A class is a set of bytes.
@@ -27,7 +28,7 @@ var classes = func() (table [256]class) {
 	const letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 	for c, members := range map[class]string{
 		alphanumeric: letters, inName: letters + "_-", inToken: letters + "_-.+/~%:!^?", inBase64: letters + "+/=",
-		endsValue: " \t\r\n\"'`&;,()[]{}<>\\", trigger: "=:_-.'ABJ",
+		endsValue: " \t\r\n\"'`&;,()[]{}<>\\", trigger: "=:_-.'@>ABJ",
 	} {
 		for _, b := range []byte(members) {
 			table[b] |= c
@@ -46,6 +47,8 @@ type scanner struct {
 	// lastEnd is that of the last value without quotes. One that begins within it ends
 	// there too, which keeps key=key=key= from being read again and again.
 	lastEnd int
+	// statementAt is where the first statement of SQL has its columns, once that was asked.
+	statementAt int
 }
 
 // inText takes text that stands under a name of this kind.
@@ -96,9 +99,10 @@ func (s *scanner) add(start, end int, label string, gone bool) {
 type spacing int
 
 const (
-	tight  spacing = iota // name=value
-	spaced                // name: value
-	loose                 // --name value
+	tight    spacing = iota // name=value
+	variable                // NAME=value, at the start of a line
+	spaced                  // name: value
+	loose                   // --name value
 )
 
 // assignment looks at the = or : at i, and returns the end of what it has dealt with.
@@ -107,8 +111,18 @@ func (s *scanner) assignment(i int) (end int) {
 		return s.passwordInURL(i + len("://"))
 	}
 	name, quoted := s.nameBefore(i)
+	if string(name) == "value" || string(name) == "default" {
+		name = s.declaredName(i)
+	}
 	k, label := s.kindOf(name, nil)
+	if k == vague && string(name) == "sig" && s.isParameter(i+1) { // of a signed URL
+		k = suspect
+	}
 	if k < vague || k == vague && len(s.Earlier) == 0 || s.has(i, "==") || s.has(i, "::") {
+		return 0
+	}
+	nameStart := s.beforeSpaces(i) - len(name)
+	if !quoted && s.text[i] == ':' && s.at(nameStart-1) == '/' { // a path
 		return 0
 	}
 	start := i + 1
@@ -122,11 +136,58 @@ func (s *scanner) assignment(i int) (end int) {
 	if space == spaced && s.text[i] == '=' && s.at(i-1) != ' ' && !quoted { // in a shell, PASSWORD= reboot runs a command
 		return 0
 	}
+	word := s.text[start:min(s.run(start, inName), start+maxName)]
+	switch {
+	case len(word) > 0 && unicode.IsLetter(rune(word[0])) && !quoted && (s.isColumn(nameStart) || bytes.Equal(word, name) && !is(s.at(start+len(word)), inToken)):
+		return 0
+	case space == tight && s.text[i] == '=' && !quoted && !bytes.ContainsFunc(name, unicode.IsLower) && s.beginsLine(nameStart):
+		space = variable
+	case space == spaced && s.text[i] == ':' && (s.at(start) == '|' || s.at(start) == '>'): // a block of YAML
+		first := s.nextLine(s.run(start+1, inName), false)
+		if first > s.run(start+1, inName)+1 && !s.has(first, "-----") {
+			start, space = first, loose
+		}
+	}
 	return s.value(start, k, label, space)
 }
 
-func (s *scanner) nameBefore(end int) (name []byte, quoted bool) {
+// beginsLine allows for the margin of a listing or a diff, and for export.
+func (s *scanner) beginsLine(i int) bool {
+	if s.has(i-len("export "), "export ") {
+		i -= len("export ")
+	}
+	return bytes.IndexByte([]byte("\x00\n\t+"), s.at(i-1)) >= 0 || s.has(i-len("→"), "→")
+}
+
+// declared finds a value that stands apart from its name: in a list of Kubernetes, or a variable of Terraform.
+var declared = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?:\bname: *["']?([\w-]+)["']?\s+value|\bvariable "([\w-]+)" *\{[^{}]*\sdefault) *$`)
+})
+
+// declaredName returns the name that belongs to the value or default which ends at i.
+func (s *scanner) declaredName(i int) []byte {
+	before := s.text[max(0, i-2*maxName):i]
+	from := max(bytes.LastIndex(before, []byte("name:")), bytes.LastIndex(before, []byte(`variable "`)))
+	if from < 0 {
+		return nil
+	}
+	found := declared().FindSubmatch(before[from:])
+	if found == nil {
+		return nil
+	}
+	return slices.Concat(found[1], found[2])
+}
+
+func (s *scanner) beforeSpaces(end int) int {
 	for spaces := 0; s.at(end-1) == ' ' && spaces < 32; spaces++ {
+		end--
+	}
+	return end
+}
+
+func (s *scanner) nameBefore(end int) (name []byte, quoted bool) {
+	end = s.beforeSpaces(end)
+	if s.at(end-1) == ']' && (s.at(end-2) == '"' || s.at(end-2) == '\'') { // as in env["NAME"]
 		end--
 	}
 	start, quote := end, s.at(end-1)
@@ -143,160 +204,8 @@ func (s *scanner) nameBefore(end int) (name []byte, quoted bool) {
 	return s.text[from+1+bytes.LastIndexByte(s.text[from:end], quote) : end], true
 }
 
-// value hides the value at i, if it is one, and returns its end.
-func (s *scanner) value(i int, k kind, label string, space spacing) (end int) {
-	var quote byte
-	opening := i
-	for s.at(opening) == '\\' && opening-i < 16 {
-		opening++
-	}
-	if s.at(opening) == '"' || s.at(opening) == '\'' {
-		i, quote = opening+1, s.at(opening)
-	}
-	if k == cookies {
-		return s.cookies(i, label)
-	} else if n := schemeLength(s.text[i:]); n > 0 {
-		i, space = i+n, loose
-	}
-	end = s.lastEnd
-	if i >= end || quote != 0 {
-		end = s.valueEnd(i, quote)
-	}
-	if quote == 0 {
-		s.lastEnd = end
-	}
-	if word := s.text[i:end]; k == vague && !s.wasCredential(word) || !s.isValue(word, end, quote != 0, space) {
-		return 0
-	}
-	s.addValue(i, end, label, k == named)
-	return end
-}
-
-// addValue leaves in an input the characters that could mean something to a shell.
-func (s *scanner) addValue(start, end int, label string, gone bool) {
-	if !s.inInput {
-		s.add(start, end, label, gone)
-		return
-	}
-	s.learn(s.text[start:end], label, gone)
-	for part := range bytes.FieldsFuncSeq(s.text[start:end], func(r rune) bool { return r < utf8.RuneSelf && isShownPunctuation(byte(r)) }) {
-		start += bytes.Index(s.text[start:end], part)
-		s.spans = append(s.spans, span{start, start + len(part), Placeholder, Note{Name: label}, gone})
-		start += len(part)
-	}
-}
-
-func isShownPunctuation(b byte) bool { return b == '#' || b == '$' || b == '*' || b == '@' }
-
-// maxQuoted bounds the search for a closing quote.
-const maxQuoted = 1 << 10
-
-func (s *scanner) valueEnd(i int, quote byte) (end int) {
-	if s.inInput {
-		return s.tokenEnd(i)
-	}
-	for end = i; quote != 0 && end < min(len(s.text), i+maxQuoted) && s.text[end] != '\n'; end++ {
-		if s.text[end] == quote && (s.at(end-1) != '\\' || s.at(i-2) == '\\') {
-			return i + len(bytes.TrimRight(s.text[i:end], `\`))
-		}
-	}
-	for end = i; end < len(s.text) && !is(s.text[end], endsValue); {
-		end++
-	}
-	return end
-}
-
-// tokenEnd returns where a value ends in text that an agent has written. Its quotes prove
-// nothing, since the one before it may be a closing one.
-func (s *scanner) tokenEnd(start int) (end int) {
-	inURL := s.at(start-1) == ' ' || s.isParameter(start) // where -- begins no comment
-	for end = start; end < len(s.text); {
-		r, size := utf8.DecodeRune(s.text[end:])
-		switch {
-		case s.has(end, "/*"), s.has(end, ".."), s.has(end, "--") && (!inURL || end-start < 16 && !is(s.at(end+2), alphanumeric)):
-			return end
-		case r == '@' && s.isHost(end+1), r == '$' && (end == start || !is(s.at(end+1), inToken) && s.at(end+1) != '$' && s.at(end+1) > '\'' || s.has(end, "$IFS")):
-			return end
-		case r == '=': // as base64 ends
-			for s.at(end) == '=' && end > start && !is(s.at(end+1), inToken) {
-				end++
-			}
-			return end
-		case r < utf8.RuneSelf && !is(byte(r), inToken) && !isShownPunctuation(byte(r)), r >= utf8.RuneSelf && !unicode.IsLetter(r):
-			return end
-		}
-		end += size
-	}
-	return end
-}
-
-// isParameter reports whether the value at i is that of a URL's parameter.
-func (s *scanner) isParameter(i int) bool {
-	name, _ := s.nameBefore(max(0, i-1))
-	before := s.at(i - 2 - len(name))
-	return before == '?' || before == '&'
-}
-
-func (s *scanner) isHost(i int) bool {
-	after := s.run(i, inName)
-	return s.at(after) == ':' || s.at(after) == '/' || s.at(after) == '.' && is(s.at(after+1), alphanumeric)
-}
-
-var notValues = []string{"true", "false", "null", "nil", "none", "undefined", "str", "string", "required", "optional"}
-
-// isValue tells a secret from code that computes one, from prose, and from a command.
-func (s *scanner) isValue(word []byte, end int, quoted bool, space spacing) bool {
-	next := s.at(end)
-	switch {
-	case len(bytes.Trim(word, "#$*@.?")) == 0, word[0] == '$', string(word) == Placeholder, word[0] == '-' && space != tight:
-		return false
-	case !quoted && (next == '(' || next == '['):
-		return false
-	case !quoted && slices.ContainsFunc(notValues, func(w string) bool { return bytes.EqualFold(word, []byte(w)) }):
-		return false
-	case space == tight, quoted && (!s.inInput || next != ' ' && space == spaced), looksRandom(word):
-		return true
-	}
-	return space == spaced && bytes.IndexByte([]byte("\x00\r\n\"'\\"), next) >= 0 && word[0] != '/' && word[0] != '.'
-}
-
-// looksRandom is false of a word, of a path and of the name of a program.
-func looksRandom(word []byte) bool {
-	mixedCase := bytes.ContainsFunc(word[1:], unicode.IsUpper) && bytes.ContainsFunc(word, unicode.IsLower)
-	isPath := (word[0] == '/' || word[0] == '.' || word[0] == '~') && !mixedCase
-	return !isPath && (len(word) >= minRepeat && bytes.ContainsAny(word, "0123456789") || len(word) >= 12 && mixedCase)
-}
-
-// schemeLength returns that of a word such as "Bearer ", with which the value of a header may begin.
-func schemeLength(value []byte) int {
-	for _, scheme := range []string{"bearer ", "basic ", "token ", "bot ", "apikey "} {
-		if len(value) > len(scheme) && bytes.EqualFold(value[:len(scheme)], []byte(scheme)) {
-			return len(scheme)
-		}
-	}
-	return 0
-}
-
-// cookies hides the value of each pair in a list such as "a=1; b=2".
-func (s *scanner) cookies(i int, label string) (end int) {
-	for {
-		equals := s.run(i, inName)
-		if s.at(equals) == '.' { // as in connect.sid
-			equals = s.run(equals+1, inName)
-		}
-		if equals == i || s.at(equals) != '=' {
-			return end
-		}
-		end = s.valueEnd(equals+1, 0)
-		if end-equals > minWithinWord { // shorter ones are settings, such as Path=/
-			s.addValue(equals+1, end, label, false)
-		}
-		if !s.has(end, "; ") {
-			return end
-		}
-		i = end + len("; ")
-	}
-}
+// minLoneUser is the least length of a user's name that is taken for a token.
+const minLoneUser = 16
 
 // passwordInURL looks at the part of a URL that begins at i, after its scheme.
 func (s *scanner) passwordInURL(i int) (end int) {
@@ -305,14 +214,21 @@ func (s *scanner) passwordInURL(i int) (end int) {
 		rest = rest[:n]
 	}
 	colon, at := bytes.IndexByte(rest, ':'), bytes.LastIndexByte(rest, '@')
-	if colon < 0 || at < colon || s.reveals([]byte("password")) {
-		return 0
+	switch {
+	case colon >= 0 && colon < at:
+		return s.userInfo(i+colon+1, i+at)
+	case at >= minLoneUser && s.has(i-len("https://"), "https") && s.run(i, inName) == i+at && looksRandom(rest[:at]):
+		return s.userInfo(i, i+at)
 	}
-	start, end := i+colon+1, i+at
+	return 0
+}
+
+// userInfo hides a password whose end is known.
+func (s *scanner) userInfo(start, end int) int {
 	if s.inInput {
 		end = min(end, s.tokenEnd(start))
 	}
-	if end <= start || s.text[start] == '$' || s.has(start, Placeholder) {
+	if end <= start || s.text[start] == '$' || s.has(start, Placeholder) || s.reveals([]byte("password")) {
 		return 0
 	}
 	s.addValue(start, end, "password", false)
