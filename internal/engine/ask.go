@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/sagalog/sagalog/chain"
+	"github.com/sagalog/sagalog/internal/limit"
 	"github.com/sagalog/sagalog/internal/redact"
 	"github.com/sagalog/sagalog/internal/saga"
 )
@@ -73,7 +74,7 @@ func (g *Gate) request(ctx context.Context, q *Question) (*saga.Request, error) 
 // Ask asks to make a call. The tool may run only on the verdict Go, and Report must
 // then follow. A new call costs one append and no read.
 func (g *Gate) Ask(ctx context.Context, q *Question) (Answer, error) {
-	if err := g.engine.evidence.Known(g.id); err != nil {
+	if err := cmp.Or(g.engine.evidence.Known(g.id), limit.CheckInput(q.Input)); err != nil {
 		return Answer{}, err
 	}
 	r, err := g.request(ctx, q)
@@ -101,10 +102,15 @@ func (g *Gate) open(ctx context.Context, r *saga.Request) (_ Answer, outcome int
 		verdict saga.Verdict
 		seq     int64
 		isNew   bool
+		counted bool // among the open requests of its agent
 	)
 	decide := func(st *saga.State, now time.Time) (entries []chain.Entry, err error) {
 		verdict, seq, entries, err = st.Open(now, r)
 		isNew = seq > st.Seq
+		if err == nil && isNew && verdict == saga.Wait && !counted {
+			err = g.engine.addOpenRequest(ctx, st.Start, r.Server)
+			counted = err == nil
+		}
 		// Being overtaken outranks any other error, which may be the other process's doing.
 		return entries, cmp.Or(g.replay.allow(st), err)
 	}
@@ -166,10 +172,16 @@ func (g *Gate) withOutcome(ctx context.Context, a Answer, seq int64) (_ Answer, 
 	return a, err
 }
 
-// Wait is Ask for a question whose verdict was Wait. It first waits up to limit for a
-// decision. If ctx ends meanwhile, the verdict is Wait again.
-func (g *Gate) Wait(ctx context.Context, q *Question, limit time.Duration) (Answer, error) {
-	err := g.await(ctx, limit, func(st *saga.State) bool {
+// Wait is Ask for a question whose verdict was Wait. It first waits up to patience for a
+// decision. If ctx ends meanwhile, the verdict is Wait again. If the agent has too many
+// requests held already, the error is [limit.ErrHeld], and the request stays open.
+func (g *Gate) Wait(ctx context.Context, q *Question, patience time.Duration) (Answer, error) {
+	leave, err := g.enterWait(q)
+	if err != nil {
+		return Answer{}, err
+	}
+	defer leave()
+	err = g.await(ctx, patience, func(st *saga.State) bool {
 		c, _ := st.Call(q.Call)
 		return c.Run.Step != saga.Waiting || !g.engine.Now().Before(c.Expires)
 	})

@@ -51,6 +51,7 @@ type Engine struct {
 	evidence  Evidence
 	journalID *atomic.Pointer[string]
 	leases    *leases
+	waiting   *waiting
 	began     time.Time
 }
 
@@ -94,7 +95,7 @@ func (absent) Note(error)                          {}
 func New(s store.Store, now func() time.Time, log *slog.Logger) *Engine {
 	return &Engine{
 		Store: s, Queue: commit.NewQueue(s, now, log), Now: now, Log: log, policy: absent{}, evidence: absent{}, began: now(),
-		journalID: new(atomic.Pointer[string]), leases: &leases{owner: rand.Text(), held: map[string]*hold{}},
+		journalID: new(atomic.Pointer[string]), leases: &leases{owner: rand.Text(), held: map[string]*hold{}}, waiting: new(waiting),
 	}
 }
 

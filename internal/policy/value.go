@@ -3,6 +3,7 @@ package policy
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"math"
 	"strconv"
@@ -11,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/sagalog/sagalog/internal/limit"
 	"github.com/sagalog/sagalog/internal/redact"
 )
 
@@ -31,6 +33,9 @@ func (n hugeNumber) MarshalJSON() ([]byte, error) { return []byte(n.digits), nil
 // decode reads JSON for expressions. It refuses a repeated name, of which two
 // readers may keep different values.
 func decode(data []byte, redacted bool, options ...jsontext.Options) (any, error) {
+	if err := limit.CheckTree(data); err != nil {
+		return nil, err
+	}
 	d := jsontext.NewDecoder(bytes.NewBuffer(data), append(options, jsontext.AllowInvalidUTF8(true))...)
 	value, err := decodeValue(d, redacted)
 	if err != nil {
@@ -111,7 +116,9 @@ func encode(value any) ([]byte, error) {
 // fails only an expression that uses it.
 func decodeOr(data []byte, redacted bool, problem string) any {
 	value, err := decode(data, redacted)
-	if err != nil {
+	if errors.Is(err, limit.ErrTooDeep) || errors.Is(err, limit.ErrTooManyValues) {
+		return fmt.Errorf("the JSON is not decoded: %w", err)
+	} else if err != nil {
 		return errors.New(problem)
 	}
 	return value

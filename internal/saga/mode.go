@@ -79,6 +79,10 @@ var (
 	// Nothing can call an agent over HTTP, so it polls for its undos.
 	WorkerUndoes = Trait{Function, Workflow, Loop, Proxy}
 
+	// LimitsWaiting means that the caller may leave only so many requests waiting. A Go
+	// program owns its process and its database, so a limit would protect nobody from it.
+	LimitsWaiting = Trait{Remote, Proxy}
+
 	// HasGoTools means that a Go program may undo the calls. A tool of another way in
 	// is another tool, even if it has the same name.
 	HasGoTools = Trait{Function, Workflow, Loop}

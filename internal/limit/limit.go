@@ -1,0 +1,106 @@
+// Package limit holds the limits on what an agent may send and leave waiting, for
+// every way in. Its checks read the bytes once and allocate nothing, so they come
+// before any decoding.
+package limit
+
+import (
+	"bytes"
+	"fmt"
+
+	"github.com/sagalog/sagalog/chain"
+)
+
+const (
+	// Depth is how deeply JSON may nest.
+	Depth = 10_000
+	// Values is how many values and names of one JSON text are decoded into a tree.
+	// A larger text is still recorded and passed on.
+	Values = 500_000
+	// OpenRequests is how many requests for approval one agent may leave undecided.
+	OpenRequests = 1000
+	// Held is how many requests of one agent a process holds in a wait.
+	Held = 500
+)
+
+// These errors complete a sentence about the JSON that was checked.
+var (
+	ErrTooDeep       = fmt.Errorf("it is nested more deeply than the limit of %d levels", Depth)
+	ErrTooManyValues = fmt.Errorf("it has more values and names than the limit of %d", Values)
+)
+
+// CheckInput refuses the input of a call that no entry could hold. Its error wraps
+// [chain.ErrInvalid].
+func CheckInput(input []byte) error {
+	if len(input) > chain.MaxData {
+		return fmt.Errorf("%w: the input has %d bytes, and the limit is %d MiB", chain.ErrInvalid, len(input), chain.MaxData>>20)
+	}
+	return nil
+}
+
+// CheckDepth returns [ErrTooDeep] or nil.
+func CheckDepth(data []byte) error {
+	if len(data) <= Depth {
+		return nil
+	}
+	if depth, _ := measure(data); depth > Depth {
+		return ErrTooDeep
+	}
+	return nil
+}
+
+// CheckTree returns an error for JSON that is too deep, or has too many values, to be
+// decoded into maps and slices.
+func CheckTree(data []byte) error {
+	depth, values := measure(data)
+	switch {
+	case depth > Depth:
+		return ErrTooDeep
+	case values > Values:
+		return ErrTooManyValues
+	}
+	return nil
+}
+
+// measure returns the greatest depth of JSON, and its number of values and names. It
+// does not validate: the decoder that follows does.
+func measure(data []byte) (deepest, values int) {
+	depth, startsValue := 0, true
+	for i := 0; i < len(data); i++ {
+		c := data[i]
+		if c <= ' ' {
+			continue
+		}
+		if startsValue && c != ']' && c != '}' {
+			values++
+		}
+		startsValue = c == '[' || c == '{' || c == ',' || c == ':'
+		switch c {
+		case '[', '{':
+			depth++
+			deepest = max(deepest, depth)
+		case ']', '}':
+			depth--
+		case '"':
+			i = closingQuote(data, i)
+		}
+	}
+	return deepest, values
+}
+
+// closingQuote returns the index of the quote that ends the string at start, or len(data).
+func closingQuote(data []byte, start int) int {
+	for i := start; ; {
+		n := bytes.IndexByte(data[i+1:], '"')
+		if n < 0 {
+			return len(data)
+		}
+		i += 1 + n
+		backslashes := 0
+		for data[i-1-backslashes] == '\\' {
+			backslashes++
+		}
+		if backslashes%2 == 0 {
+			return i
+		}
+	}
+}
