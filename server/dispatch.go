@@ -31,7 +31,7 @@ var securityHeaders = map[string]string{
 func (s *Server) ServeHTTP(rw http.ResponseWriter, hr *http.Request) {
 	s.requests.Add(1)
 	defer s.requests.Add(-1)
-	began, w := time.Now(), &response{ResponseWriter: rw}
+	began, w := time.Now(), &response{ResponseWriter: rw, beforeWrite: func() {}}
 	for name, value := range securityHeaders {
 		w.Header().Set(name, value)
 	}
@@ -103,12 +103,8 @@ func (s *Server) handle(w *response, r *web.Request, route *web.Route) (err erro
 		}
 		w.clearDeadline()
 	}
-	limit := int64(web.SmallBody)
-	if route.Large {
-		limit = web.LargeBody
-	}
-	if r.ContentLength > limit {
-		return web.BadBody(&http.MaxBytesError{Limit: limit})
+	if err := checkQuery(route, r.URL.RawQuery); err != nil {
+		return err
 	}
 	ctx := r.Context()
 	if !route.Slow {
@@ -117,14 +113,19 @@ func (s *Server) handle(w *response, r *web.Request, route *web.Route) (err erro
 		defer cancel()
 	}
 	r.Request = r.WithContext(ctx)
-	r.Body = http.MaxBytesReader(w.ResponseWriter, r.Body, limit)
+	release, err := s.budget.admit(w, r, bodyLimit(route))
+	if err != nil {
+		return err
+	}
+	defer release()
 	return route.Handle(w, r)
 }
 
 // A response remembers its status, and gives up on a client that has stopped reading.
 type response struct {
 	http.ResponseWriter
-	status int
+	status      int
+	beforeWrite func() // it may be called often
 }
 
 func (w *response) WriteHeader(status int) {
@@ -135,6 +136,7 @@ func (w *response) WriteHeader(status int) {
 
 func (w *response) Write(b []byte) (n int, err error) {
 	w.status = cmp.Or(w.status, http.StatusOK)
+	w.beforeWrite()
 	for err == nil && n < len(b) {
 		var written int
 		w.extendDeadline()

@@ -38,6 +38,7 @@ type Server struct {
 	local    string         // the token of a server without a file of them
 	console  *console.Console
 	routes   []web.Route
+	budget   *budget
 	metrics  *metrics
 	notifier *watch.Notifier // nil without a webhook
 	stop     context.CancelFunc
@@ -67,7 +68,7 @@ func New(j *sagalog.Journal, c Config) (*Server, error) {
 		return nil, e.SetUp
 	}
 	b := &web.Backend{Engine: e, Journal: j}
-	s := &Server{config: c, mount: at, backend: b}
+	s := &Server{config: c, mount: at, backend: b, budget: newBudget(defaultBudget, e)}
 	if c.TokensFile != "" {
 		s.tokens, err = token.Open(c.TokensFile)
 		if err != nil {

@@ -51,6 +51,8 @@ type Request struct {
 	// Once, if set, is the key of a receipt that is stored in the same commit. If
 	// there is one already, the error is store.ErrRepeated.
 	Once *store.ReceiptKey
+	// Writer, if set, is stored in the same commit as the name of who wrote each entry. See [WriterOf].
+	Writer string
 }
 
 // An EntryError names the entry of a request that was refused.

@@ -9,10 +9,11 @@ import (
 	"github.com/sagalog/sagalog/internal/store"
 )
 
-// receipts returns a receipt for each request that has Once and was not refused.
-// They are sorted by key, so that two writers cannot deadlock.
+// receipts returns a receipt for each request that has Once and was not refused, and those
+// that name writers. They are sorted by key, so that two writers cannot deadlock.
 func (q *Queue) receipts(group []*waiter) (all []store.Receipt) {
 	for _, w := range group {
+		all = append(all, w.writerReceipts()...)
 		if w.Once == nil || w.refusal != nil {
 			continue
 		}

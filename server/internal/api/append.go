@@ -109,7 +109,7 @@ func (a *api) store(w http.ResponseWriter, r *web.Request, entries []chain.Entry
 	for i := range entries {
 		a.Engine.HideNamed(&entries[i])
 	}
-	request := commit.Request{Entries: entries}
+	request := commit.Request{Entries: entries, Writer: r.Holder.Name}
 	if keys := r.Header.Values("Idempotency-Key"); keys != nil {
 		key := strings.Trim(keys[0], `"`) // the IETF's draft quotes it, and most clients do not
 		if len(keys) > 1 || key == "" || len(key) > maxKeyLen {
@@ -117,7 +117,7 @@ func (a *api) store(w http.ResponseWriter, r *web.Request, entries []chain.Entry
 		}
 		request.Once = new(store.KeyOf("append", r.Holder.Name, r.PathValue("id"), key))
 	}
-	if err := a.Engine.Queue.Append(r.Context(), request); !errors.Is(err, store.ErrRepeated) {
+	if err := a.Engine.Queue.Append(r.Context(), request); request.Once == nil || !errors.Is(err, store.ErrRepeated) {
 		return entries, err
 	}
 	w.Header().Set("Idempotent-Replayed", "true")

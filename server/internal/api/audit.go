@@ -10,7 +10,6 @@ import (
 	"github.com/sagalog/sagalog/anchor"
 	"github.com/sagalog/sagalog/chain"
 	"github.com/sagalog/sagalog/internal/engine"
-	"github.com/sagalog/sagalog/internal/jsonl"
 	"github.com/sagalog/sagalog/internal/store"
 	"github.com/sagalog/sagalog/internal/store/scan"
 	"github.com/sagalog/sagalog/server/internal/watch"
@@ -52,7 +51,7 @@ func (a *api) entries(w http.ResponseWriter, r *web.Request) error {
 			page.Next = row.Seq
 			break
 		}
-		line, err := jsonl.AppendEntry(nil, &row.Entry)
+		line, err := a.entryWithWriter(r.Context(), &row.Entry)
 		if err != nil {
 			return err
 		}

@@ -68,6 +68,7 @@ func (a *api) ask(w http.ResponseWriter, r *web.Request, g *engine.Gate) error {
 	}
 	got, err := g.Ask(r.Context(), q)
 	if got.Verdict == saga.Wait && wait > 0 {
+		r.EndWork()
 		waiting, cancel := context.WithCancel(r.Context())
 		defer cancel()
 		defer context.AfterFunc(a.stopping, cancel)()

@@ -8,6 +8,14 @@ info:
     `x-roles` names the roles that may use an operation. A saga id in a path is
     percent-encoded, a slash as `%2F`. Later versions may add members to an answer,
     and statuses, steps and problem codes.
+
+    A query key that an operation does not name is 400. So is a key other than `status`
+    that stands twice, and JSON that nests more than 10,000 levels deep.
+
+    The body of an append, a call or an outcome holds up to 100 MiB, and any other 1 MiB.
+    A request waits while the server has no memory free for it, and then gets 503 `busy`.
+    One token name may have 500 requests held in a wait (then 503 `busy`), and 1,000 open
+    requests for approval (then 429 `too-many-requests`).
   license: {name: Apache-2.0}
 security: [{token: []}]
 tags:
@@ -547,6 +555,7 @@ components:
   responses:
     Problem:
       description: An error, as RFC 9457 has it.
+      headers: {Retry-After: {description: "With 503: the seconds after which to send the request again.", schema: {type: integer}}}
       content: {application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}}
     Progress:
       description: How far the saga and its undo have got.
@@ -626,6 +635,7 @@ components:
         payloadBase64: {type: string, format: byte}
         timestamp: {$ref: "#/components/schemas/Time"}
         hash: {type: string}
+        writtenBy: {type: string, description: "Only in a page of entries: the name of the token that appended it. No hash covers it, and no export has it."}
     Summary:
       type: object
       required: [sagaId, status, entryCount, beganAt, updatedAt]
@@ -824,5 +834,5 @@ components:
           type: string
           enum: [invalid, unauthorized, forbidden, foreign-host, cross-site, no-route, unknown-saga, unknown-call, too-slow,
             decided, ended, unfinished, damaged, not-run, id-in-use, managed, not-sealed, other-input, plan-changed, not-adopted, no-secret, erased, too-large,
-            key-reused, internal, unavailable, unconfirmed, unchecked]
+            key-reused, internal, unavailable, unconfirmed, unchecked, busy, too-many-requests]
         finding: {$ref: "#/components/schemas/Finding"}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -12,13 +11,17 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/sagalog/sagalog/internal/engine"
+	"github.com/sagalog/sagalog/internal/limit"
 	"github.com/sagalog/sagalog/server/internal/web"
 )
 
 // readJSON takes no body for an empty object. Unless options say otherwise, it
 // refuses a member that is unknown or repeated.
 func readJSON[T any](r *web.Request, options ...json.Options) (v T, _ error) {
-	body, err := io.ReadAll(transform.NewReader(r.Body, unicode.BOMOverride(transform.Nop)))
+	body, err := asUTF8(r.Content)
+	if err == nil {
+		err = limit.CheckDepth(body)
+	}
 	if err == nil && len(bytes.TrimSpace(body)) > 0 {
 		err = json.Unmarshal(body, &v, json.RejectUnknownMembers(true), json.JoinOptions(options...))
 	}
@@ -26,6 +29,15 @@ func readJSON[T any](r *web.Request, options ...json.Options) (v T, _ error) {
 		return v, web.BadBody(plainly(err))
 	}
 	return v, nil
+}
+
+// asUTF8 removes a byte order mark. It copies only a body in UTF-16.
+func asUTF8(body []byte) ([]byte, error) {
+	if !bytes.HasPrefix(body, []byte("\xff\xfe")) && !bytes.HasPrefix(body, []byte("\xfe\xff")) {
+		return bytes.TrimPrefix(body, []byte("\ufeff")), nil
+	}
+	converted, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), body)
+	return converted, err
 }
 
 func pathSeq(r *web.Request) (int64, error) { return web.Number("seq", r.PathValue("seq"), web.MaxSeq) }

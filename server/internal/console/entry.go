@@ -10,6 +10,7 @@ import (
 
 	"github.com/sagalog/sagalog/chain"
 	"github.com/sagalog/sagalog/internal/engine"
+	"github.com/sagalog/sagalog/internal/store/commit"
 	"github.com/sagalog/sagalog/internal/store/scan"
 	"github.com/sagalog/sagalog/server/internal/web"
 )
@@ -19,6 +20,7 @@ const partBytes = 64 << 10
 type entryPage struct {
 	frame
 	Entry                       chain.Entry // without its input and payload
+	Writer                      string      // the name of the token that appended it, if one did
 	Input, Payload              excerpt
 	Part, Parts, Previous, Next int64 // from 1; 0 for none
 }
@@ -39,6 +41,10 @@ func (c *Console) entry(w http.ResponseWriter, r *web.Request) error {
 		return cmp.Or[error](err, web.Problemf(http.StatusNotFound, "unknown-call", "saga %q has no entry %d", id, seq))
 	}
 	page := entryPage{frame: c.frame(r, "Entry"), Part: max(1, part)}
+	page.Writer, err = commit.WriterOf(r.Context(), c.Engine.Store, row.Hash)
+	if err != nil {
+		return err
+	}
 	page.show(row.Entry)
 	return c.render(w, http.StatusOK, "entry.html", page)
 }

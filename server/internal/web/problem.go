@@ -10,6 +10,7 @@ import (
 	"github.com/sagalog/sagalog/anchor"
 	"github.com/sagalog/sagalog/chain"
 	"github.com/sagalog/sagalog/internal/engine"
+	"github.com/sagalog/sagalog/internal/limit"
 	"github.com/sagalog/sagalog/internal/saga"
 	"github.com/sagalog/sagalog/internal/store"
 	"github.com/sagalog/sagalog/internal/store/commit"
@@ -61,6 +62,8 @@ var known = []struct {
 	{commit.ErrClosed, http.StatusServiceUnavailable, "unavailable", "the server is stopping"},
 	{context.DeadlineExceeded, http.StatusServiceUnavailable, "unavailable", "the request took too long"},
 	{context.Canceled, http.StatusServiceUnavailable, "unavailable", "the request was cancelled"},
+	{limit.ErrHeld, http.StatusServiceUnavailable, "busy", ""},
+	{engine.ErrTooManyRequests, http.StatusTooManyRequests, "too-many-requests", ""},
 	{engine.ErrUnknownSaga, http.StatusNotFound, "unknown-saga", ""},
 	{saga.ErrNoCall, http.StatusNotFound, "unknown-call", ""},
 	{commit.ErrErased, http.StatusGone, "erased", ""},
@@ -101,7 +104,11 @@ func Explain(err error) *Problem {
 // BadBody explains an error from reading or parsing a request's body.
 func BadBody(err error) *Problem {
 	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return Problemf(http.StatusRequestEntityTooLarge, "too-large", "the body is larger than the limit of %d MiB", tooLarge.Limit>>20)
+		size := fmt.Sprint(tooLarge.Limit>>20, " MiB")
+		if tooLarge.Limit < 1<<20 {
+			size = fmt.Sprint(tooLarge.Limit>>10, " KiB")
+		}
+		return Problemf(http.StatusRequestEntityTooLarge, "too-large", "the body is larger than the limit of %s", size)
 	} else if errors.Is(err, os.ErrDeadlineExceeded) {
 		return Problemf(http.StatusRequestTimeout, "too-slow", "the body did not arrive in time")
 	}

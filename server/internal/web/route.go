@@ -45,6 +45,7 @@ type Route struct {
 	Open   bool         // anyone may use it, and Roles is empty
 	Large  bool         // it takes a LargeBody
 	Slow   bool         // its time grows with the journal, and has no limit
+	Query  []string     // the keys that its query may have; a page takes any
 	Handle func(http.ResponseWriter, *Request) error
 
 	// Fail is set for a page. It shows a problem to a person, and makes the route
@@ -80,6 +81,12 @@ type Request struct {
 	Holder token.Holder
 	Prefix string // the path under which the server is mounted, without a last slash
 	Path   string // the escaped path below Prefix, which the route matched
+
+	// Content is the whole body, which Body reads too.
+	Content []byte
+	// EndWork gives back the memory that was set aside for working on the body. A handler
+	// calls it before a long wait, and does not read the body afterwards.
+	EndWork func()
 }
 
 // Number reads a whole number of a path, a query or a form. An empty text counts as 0.

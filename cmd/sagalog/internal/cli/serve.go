@@ -72,6 +72,8 @@ func (a *app) serve(cmd *cobra.Command, f *serveFlags) error {
 	h := &http.Server{
 		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 2 * time.Minute, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
+		// With the defaults, one body that waits for memory would stall all others on its connection.
+		HTTP2: &http.HTTP2Config{MaxReceiveBufferPerStream: 128 << 10, MaxReceiveBufferPerConnection: 4<<20 - 1},
 	}
 	var cert *certificate
 	if f.cert != "" {
