@@ -12,6 +12,7 @@ import (
 
 	"github.com/sagalog/sagalog/cmd/sagalog/internal/mcp/mcpwire"
 	"github.com/sagalog/sagalog/internal/engine"
+	"github.com/sagalog/sagalog/internal/limit"
 	"github.com/sagalog/sagalog/internal/policy"
 	"github.com/sagalog/sagalog/internal/saga"
 	"github.com/sagalog/sagalog/internal/store/commit"
@@ -59,6 +60,7 @@ func (p *proxy) admit(x *exchange, line []byte, readNext, done func()) {
 	if c == nil {
 		c, err = a.begin()
 	}
+	x.request.args, x.request.state = nil, nil // they would keep the whole line until the server answers
 	release := func() { a.leave(); done() }
 	if err == nil {
 		err = a.send(c, line, release)
@@ -67,6 +69,11 @@ func (p *proxy) admit(x *exchange, line []byte, readNext, done func()) {
 		return
 	}
 	release()
+	p.refuseCall(x, err)
+}
+
+// refuseCall tells the client why its call did not reach the server.
+func (p *proxy) refuseCall(x *exchange, err error) {
 	p.mu.Lock()
 	p.forget(x)
 	p.mu.Unlock()
@@ -152,6 +159,9 @@ func (a *admission) takeTurn() {
 // begin takes a new call as far as its intent.
 func (a *admission) begin() (*call, error) {
 	r := a.request
+	if err := limit.CheckInput(r.args); err != nil { // before the policy decodes it for a snapshot
+		return nil, err
+	}
 	c := &call{snapshot: a.Policy.Snapshot(r.tool, r.args), server: mcpwire.Client{Server: a.server, Version: r.version}.Call}
 	q := &engine.Question{Request: saga.Request{Tool: r.tool, Input: r.args, Peek: saga.PeekRun}}
 	a.mu.Lock()
@@ -163,7 +173,7 @@ func (a *admission) begin() (*call, error) {
 	}
 	answer, err := a.ask(c, q)
 	if answer.Verdict == saga.Wait {
-		answer, err = a.hold(c, q)
+		answer, err = a.hold(c, q, answer)
 	}
 	if answer.Verdict == saga.Clear {
 		if err := a.prepare(c, q); err != nil {
@@ -180,18 +190,25 @@ func (a *admission) begin() (*call, error) {
 	c.attempt = saga.Attempt{Call: answer.Seq, Number: answer.Attempt}
 	if c.snapshot.Undoable {
 		c.view.made.Store(answer.Seq, true)
+	} else {
+		c.snapshot = &policy.Snapshot{Serial: c.snapshot.Serial, Timeout: c.snapshot.Timeout} // without the arguments, which only an undo needs
 	}
 	return c, nil
 }
 
-// hold waits for a person's decision, until the client cancels the call or goes.
-func (a *admission) hold(c *call, q *engine.Question) (engine.Answer, error) {
+// hold waits for a person's decision, until the client cancels the call or goes. If too many
+// calls are held already, the answer stays the pending one.
+func (a *admission) hold(c *call, q *engine.Question, pending engine.Answer) (engine.Answer, error) {
 	a.readNext()
 	a.Say(fmt.Sprintf("%s waits for approval: %s", q.Tool, a.Command("approve", c.view.ID(), strconv.FormatInt(q.Call, 10))))
 	ctx, cancel := context.WithTimeout(a.ctx, a.Wait+journalTimeout)
 	defer cancel()
 	defer context.AfterFunc(a.closing, cancel)()
-	return c.view.Wait(ctx, q, a.Wait)
+	answer, err := c.view.Wait(ctx, q, a.Wait)
+	if errors.Is(err, limit.ErrHeld) {
+		return pending, nil
+	}
+	return answer, err
 }
 
 // prepare takes the call's turn, and reads what its undo will need.

@@ -102,7 +102,7 @@ type question struct {
 }
 
 func questionOf(r *toolRequest, state mcpwire.Value) question {
-	return question{r.saga, r.tool, sha256.Sum256(r.args), sha256.Sum256([]byte(state.Text()))}
+	return question{r.saga, r.tool, r.argsSum, sha256.Sum256([]byte(state.Text()))}
 }
 
 func (p *proxy) park(c *call, q question) {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/sagalog/sagalog/cmd/sagalog/internal/mcp/mcpwire"
 	"github.com/sagalog/sagalog/internal/engine"
+	"github.com/sagalog/sagalog/internal/limit"
 	"github.com/sagalog/sagalog/internal/policy"
 )
 
@@ -42,6 +43,7 @@ type proxy struct {
 	client *mcpwire.Writer
 	sagas  *sagas
 	turns  turns
+	room   *limit.Share // for the calls that have not been sent
 
 	// closing ends when the client has gone, and with it all waiting for approval.
 	closing context.Context
@@ -70,7 +72,7 @@ type proxy struct {
 func Run(ctx context.Context, config Config, server *mcpwire.Server, in io.Reader, out io.Writer) (code int, _ error) {
 	config.Engine = config.Engine.With(config.Policy, nil)
 	p := &proxy{
-		Config: config, server: server, client: mcpwire.NewWriter(out), sagas: newSagas(config),
+		Config: config, server: server, client: mcpwire.NewWriter(out), sagas: newSagas(config), room: limit.NewShare(callRoom),
 		stopping: make(chan struct{}), progress: make(chan struct{}, 1),
 		requests: map[mcpwire.ID]*exchange{}, open: map[*call]bool{}, asking: map[question][]*call{}, tasks: map[string]*call{},
 		tools: map[string]policy.Tool{},

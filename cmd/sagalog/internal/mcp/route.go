@@ -49,6 +49,13 @@ func (p *proxy) fromClient(line []byte, readNext func()) {
 		p.refuseMessage(m, mcpwire.CodeInvalidRequest, err)
 	case request != nil:
 		done := p.needServer()
+		releaseRoom, err := p.takeRoom(len(line))
+		if err != nil {
+			p.refuseCall(x, err)
+			done()
+			return
+		}
+		defer releaseRoom()
 		p.work(readNext, func() { p.admit(x, line, readNext, done) })
 	default:
 		_ = p.server.Send(line) // Run notices a server that has gone

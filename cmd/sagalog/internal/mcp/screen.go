@@ -2,12 +2,14 @@ package mcp
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/sagalog/sagalog/cmd/sagalog/internal/mcp/mcpwire"
+	"github.com/sagalog/sagalog/internal/limit"
 )
 
 const (
@@ -18,7 +20,8 @@ const (
 // A toolRequest is a tools/call that any reader would understand alike.
 type toolRequest struct {
 	tool    string
-	args    []byte
+	args    []byte // nil once the call has been admitted
+	argsSum [sha256.Size]byte
 	saga    string
 	version string
 	asTask  bool // the client expects a task, and no result
@@ -34,8 +37,10 @@ func screen(m *mcpwire.Message) (*toolRequest, error) {
 		return nil, errors.New("it holds a carriage return, which some servers take for the end of a message")
 	}
 	for _, item := range m.Batch {
-		inner, _ := mcpwire.Parse(item) // the whole was JSON
-		if inner.Batch != nil {
+		inner, err := mcpwire.Parse(item)
+		if err != nil {
+			return nil, err
+		} else if inner.Batch != nil {
 			return nil, errors.New("a batch holds a batch")
 		} else if call, err := screen(inner); err != nil {
 			return nil, err
@@ -60,13 +65,13 @@ func screen(m *mcpwire.Message) (*toolRequest, error) {
 func screenCall(m *mcpwire.Message) (*toolRequest, error) {
 	params := m.Get("params").Object()
 	meta := params.Get("_meta").Object()
-	if err := errors.Join(m.Unambiguous("id", "params"), meta.Unambiguous(sagaKey),
+	if err := errors.Join(m.Get("params").CheckWidth(), params.Get("_meta").CheckWidth(), m.Unambiguous("id", "params"), meta.Unambiguous(sagaKey),
 		params.Unambiguous("name", "arguments", "_meta", "requestState", "inputResponses")); err != nil {
 		return nil, err
 	}
 	args, saga := params.Get("arguments"), meta.Get(sagaKey)
 	r := &toolRequest{
-		tool: params.Get("name").Text(), args: args, saga: saga.Text(), version: mcpwire.VersionOf(meta),
+		tool: params.Get("name").Text(), args: args, argsSum: sha256.Sum256(args), saga: saga.Text(), version: mcpwire.VersionOf(meta),
 		state: params.Get("requestState"), answers: params.Get("inputResponses").Is("{"),
 	}
 	r.asTask = r.version == "" && params.Get("task").Is("{")
@@ -77,6 +82,7 @@ func screenCall(m *mcpwire.Message) (*toolRequest, error) {
 		return nil, errors.New("a tool call needs the name of a tool")
 	case args != nil && !args.Is("{n"):
 		return nil, errors.New("the arguments are not an object")
+	case limit.CheckInput(args) != nil: // the call is refused in words that the model reads
 	case args != nil && !jsontext.Value(args).IsValid(jsontext.AllowInvalidUTF8(true)):
 		return nil, errors.New("a key stands twice in the arguments")
 	case saga != nil && r.saga == "":

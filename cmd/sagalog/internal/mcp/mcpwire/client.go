@@ -124,6 +124,9 @@ func ResultOf(response Object) (Value, error) {
 	case !result.Is("{"):
 		return nil, errors.New("the server answered with neither a result nor an error")
 	}
+	if err := result.CheckWidth(); err != nil {
+		return nil, fmt.Errorf("the server's result cannot be read: %w", err)
+	}
 	return result, nil
 }
 

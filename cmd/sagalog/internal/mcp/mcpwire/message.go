@@ -14,6 +14,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/sagalog/sagalog/internal/limit"
 	"github.com/sagalog/sagalog/internal/text"
 )
 
@@ -28,7 +29,14 @@ type member struct {
 	value Value
 }
 
-var errNotJSON = errors.New("the line is not one JSON value")
+// maxParts bounds the members or items that are listed for one part of a message, as each
+// takes more memory than its bytes. Arguments and structured results are never split.
+const maxParts = 100_000
+
+var (
+	errNotJSON = errors.New("the line is not one JSON value")
+	errTooWide = fmt.Errorf("an object or a batch has more members than the limit of %d", maxParts)
+)
 
 // split returns the members of an object or, without names, the items of an
 // array. They are slices of v.
@@ -57,12 +65,26 @@ func (v Value) split() (kind jsontext.Kind, parts Object, _ error) {
 		}
 		end := int(d.InputOffset())
 		m.value = v[end-len(value) : end : end]
+		if len(parts) == maxParts {
+			return 0, nil, errTooWide
+		}
 		parts = append(parts, m)
 	}
 	if _, err := d.ReadToken(); !errors.Is(err, io.EOF) {
 		return 0, nil, errNotJSON
 	}
 	return kind, parts, nil
+}
+
+// CheckWidth returns an error if v has so many members that Object would return none.
+func (v Value) CheckWidth() error {
+	if bytes.Count(v, []byte(",")) < maxParts {
+		return nil
+	}
+	if _, _, err := v.split(); errors.Is(err, errTooWide) {
+		return err
+	}
+	return nil
 }
 
 // Is reports whether v begins with one of these characters, which tells its kind.
@@ -155,6 +177,9 @@ func Parse(line []byte) (*Message, error) {
 		line = rest
 	}
 	m := &Message{Line: line}
+	if err := limit.CheckDepth(line); err != nil {
+		return m, err
+	}
 	kind, parts, err := Value(line).split()
 	switch kind {
 	case '{':
