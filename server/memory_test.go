@@ -14,7 +14,7 @@ import (
 )
 
 // BenchmarkPeakMemory sends the binary sixteen bodies of 30 MiB and eight of 99 MiB at once, and
-// small calls meanwhile. It sends a body again after a 503. The policy reads args.amount, and redacts.
+// small calls meanwhile. It sends a body again after a 503. The policy reads args.amount.
 func BenchmarkPeakMemory(b *testing.B) {
 	const call = `{"toolName":"wire","input":{"amount":1,"rows":%s}}`
 	text := func(size int) string { return `"` + strings.Repeat("x", size) + `"` }
@@ -39,7 +39,7 @@ func BenchmarkPeakMemory(b *testing.B) {
 				slices.Repeat([]string{fmt.Sprintf(c.format, c.value(30<<20))}, 16),
 				slices.Repeat([]string{fmt.Sprintf(c.format, c.value(99<<20))}, 8))
 			tokens := newClient(b)
-			p, client := serve(tokens, storetest.New(b, "sqlite"), "--tokens", tokens.tokensFile, "--policy", writeFile(b, "policy.yaml", testPolicy))
+			p, client := serve(tokens, storetest.New(b, "sqlite"), "--tokens", tokens.tokensFile, "--policy", writeFile(b, "policy.yaml", "tools: {wire: {approve: args.amount > 500}}"))
 			var (
 				busy  atomic.Int64
 				small []time.Duration

@@ -61,6 +61,7 @@ The exit code is the server's, or 2 if the proxy could not do its part.`,
 					return err
 				}
 				config.Engine = e
+				limitHeap(proxyHeap)
 				code, err := mcp.Run(ctx, config, child, a.stdin, a.out.file)
 				if err == nil && code != 0 {
 					return exitCode(code)

@@ -68,6 +68,7 @@ func (a *app) serve(cmd *cobra.Command, f *serveFlags) error {
 	if err != nil {
 		return err
 	}
+	limitHeap(serverHeap)
 	log := a.logger(slog.LevelInfo)
 	h := &http.Server{
 		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
