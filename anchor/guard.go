@@ -168,10 +168,19 @@ func (g *guard) compare(ctx context.Context) error {
 		return err
 	case tip.Standby:
 		return fmt.Errorf("%w: it is a standby that lacks the newest checkpoint", store.ErrUnavailable)
+	case tip.Size > 0 && g.superseded(ctx, tip.Size):
+		return g.tree.Damage("this key is superseded, since the journal was sealed with a newer one and then adopted; use the new key in its place")
 	case tip.Size > 0: // otherwise these may just be the anchors of another journal
 		_ = g.db.Shared().Keyring.Halt(ctx) // without it, only the processes that have the anchors stop
 	}
 	return &chain.Finding{Kind: Log, Message: finding.Message + ", so nothing starts; put the newer database back, or else seal with a new key and run `sagalog adopt`"}
+}
+
+// superseded reports whether an adoption has dealt with what the tree lacks. A tree that has
+// grown since the adoption is still in use, so its loss is a new one.
+func (g *guard) superseded(ctx context.Context, size int64) bool {
+	keys, err := g.db.Shared().Keyring.Read(ctx)
+	return err == nil && keys.Superseded[g.tree.Origin] == size
 }
 
 func (g *guard) noteMatch(c tree.Checkpoint, at time.Time, err error) {

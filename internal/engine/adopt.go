@@ -66,7 +66,11 @@ func (r Review) Adopt(ctx context.Context, a Adoption, show func(id string, _ *S
 	} else if keys.Halted && job.forgery != nil { // once acknowledged, that saga would go on with nothing in doubt
 		return fmt.Errorf("nothing starts until each forgery is acknowledged and `sagalog adopt` is run again: %w", job.forgery)
 	}
-	return e.Keyring().EndAdoption(ctx, keys)
+	superseded, err := trust.SupersededTrees(ctx, e.Store)
+	if err != nil {
+		return err
+	}
+	return e.Keyring().EndAdoption(ctx, keys, superseded)
 }
 
 type adopter struct {

@@ -53,10 +53,10 @@ func (r *Keyring) Halt(ctx context.Context) error {
 	return r.db.AddVouchers(ctx, []Voucher{{SagaID: keys.haltID, MAC: []byte{}}})
 }
 
-// EndAdoption lifts a halt, and notes that a copy is now the journal.
-func (r *Keyring) EndAdoption(ctx context.Context, keys *Keys) error {
+// EndAdoption lifts a halt, and notes that a copy is now the journal and which trees are superseded.
+func (r *Keyring) EndAdoption(ctx context.Context, keys *Keys, superseded map[string]int64) error {
 	next := *keys
-	next.Adoptions, next.Copied = keys.Adoptions+1, false
+	next.Adoptions, next.Copied, next.Superseded = keys.Adoptions+1, false, superseded
 	return r.Install(ctx, &next)
 }
 

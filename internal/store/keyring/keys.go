@@ -52,6 +52,8 @@ type content struct {
 	Place     Place    `json:"place"`
 	Copied    bool     `json:"copied,omitempty"` // and not adopted since
 	Adoptions int      `json:"adoptions"`
+	// Superseded has the size of each tree that a newer one had replaced at the last adoption, by origin.
+	Superseded map[string]int64 `json:"superseded,omitempty"`
 	// Retiring is wrapped under the old secret once more. So a process without that
 	// secret never trusts those keys, even if someone puts this row back later.
 	Retiring []byte `json:"retiring,omitempty"`

@@ -218,3 +218,38 @@ func TestAfterARestoreWithoutAnAnchorEachRepeatedCallHasItsKey(t *testing.T) {
 		}
 	})
 }
+
+func TestASupersededKeyStopsOnlyItsOwnCommandAndASecondRestoreStopsAll(t *testing.T) {
+	t.Parallel()
+	for name, guarded := range map[string]bool{"adopted with anchors": true, "adopted without": false} {
+		t.Run(name, func(t *testing.T) {
+			eachStore(t, func(s *site) {
+				unguarded := *s
+				s.restore(s.loseAWire(&program{site: s}))
+				oldKey := *s
+				s.newKey("second")
+				s.seal()
+				if guarded {
+					s.run("adopt")
+				} else {
+					unguarded.run("adopt")
+				}
+				a := &program{site: s}
+				a.begin("late")
+				a.stop()
+
+				s.has(oldKey.exits(1, "approve", "late", "4"), "superseded", "use the new key")
+				s.run("approve", "late", "4")
+				backup := s.backup()
+				s.has(a.resume("late"), "ok")
+				a.stop()
+				s.seal()
+
+				s.restore(backup)
+				s.has(s.exits(1, "undo", "late"), "nothing starts")
+				s.has((&program{site: &unguarded}).resume("late"), "older than its anchors")
+				s.wantEffects("charge b", "charge a", "wire a", "charge late", "wire late")
+			})
+		})
+	}
+}
