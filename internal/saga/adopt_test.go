@@ -77,6 +77,24 @@ func TestNewCallsAreInDoubtUntilOneDidNotHappen(t *testing.T) {
 	s.ask(Request{Tool: "third"}, Go)
 }
 
+func TestOnlyAnAgentCanHaveGotPastAnOpenCallThatDidNotHappen(t *testing.T) {
+	for mode, want := range map[Mode]Verdict{Function: Go, Workflow: Go, Loop: InDoubt, Remote: InDoubt} {
+		t.Run(string(mode), func(t *testing.T) {
+			wire, mail := Request{Tool: "wire", Key: "wire", Approval: time.Hour}, Request{Tool: "mail", Key: "mail"}
+			if want == InDoubt {
+				original := newStory(t, mode)
+				original.ask(wire, Wait)
+				original.ask(mail, Go)
+			}
+			s := newStory(t, mode)
+			seq := s.ask(wire, Wait)
+			s.store(s.state.Adopt(Adoption{By: "ana"}))
+			s.resolve(seq, DidNot)
+			s.ask(mail, want)
+		})
+	}
+}
+
 func TestAMovedSagaIsInDoubtOnlyIfItHasLostEntries(t *testing.T) {
 	for want, lost := range map[Verdict][]string{Go: nil, InDoubt: {"a hash"}} {
 		s := newStory(t, Workflow)

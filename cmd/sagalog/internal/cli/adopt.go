@@ -21,7 +21,9 @@ this one, or only the sagas that you name.
 
 Whatever could have run meanwhile is put in doubt, and waits for "sagalog resolve":
 each open call and undo of an unfinished saga, and then each call that it makes
-next, until you find one that did not happen.
+next, until you find that one of those next calls did not happen. An agent can go
+on past a call that waits, so --did-not for a call that was open at the adoption
+ends the doubts only in a Go function or workflow.
 
 On PostgreSQL, run it as the owner of the tables. The exit code is 1 if a saga is
 too damaged to go on.`,
