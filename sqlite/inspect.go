@@ -34,14 +34,18 @@ func (db *database) Inspect(ctx context.Context) (checks []store.Check, err erro
 	return checks, err
 }
 
-// inspectTriggers compares the triggers with those of a new database, since
-// one that keeps its name can still have been emptied.
+// inspectTriggers compares the triggers with those of a new database of the same
+// schema version, since one that keeps its name can still have been emptied.
 func inspectTriggers(c *conn) (store.Check, error) {
 	have, err := c.triggers()
 	if err != nil {
 		return store.Check{}, err
 	}
-	want, err := freshTriggers()
+	version, err := c.version()
+	if err != nil {
+		return store.Check{}, err
+	}
+	want, err := freshTriggers(version)
 	if err != nil {
 		return store.Check{}, err
 	}
@@ -59,10 +63,13 @@ func inspectTriggers(c *conn) (store.Check, error) {
 	return store.Passed("triggers", "UPDATE, DELETE and REPLACE are refused on the evidence"), nil
 }
 
-func freshTriggers() (_ map[string]string, err error) {
+func freshTriggers(version int64) (_ map[string]string, err error) {
 	migrations, err := store.LoadMigrations(migrationFiles)
 	if err != nil {
 		return nil, err
+	}
+	if version == store.VersionWithoutMACs {
+		migrations = migrations[:version]
 	}
 	raw, err := sqlite3.Open(":memory:")
 	if err != nil {

@@ -52,6 +52,11 @@ func (f secretFile) Read() (keyring.Secrets, error) {
 	return c.Secrets, err
 }
 
+func (f secretFile) WillVouch() bool {
+	c, _ := f.content() // a file that cannot be read still exists
+	return !c.exists || c.vouching
+}
+
 func (f secretFile) content() (c secretContent, _ error) {
 	data, err := os.ReadFile(f.String())
 	if errors.Is(err, fs.ErrNotExist) {

@@ -46,6 +46,8 @@ type File interface {
 	Update(ctx context.Context, change func(*Secrets)) error
 	// Place returns that of the journal.
 	Place() (Place, error)
+	// WillVouch reports whether the next writer would vouch for the sagas of the first release.
+	WillVouch() bool
 }
 
 func environment() Secrets {
@@ -121,6 +123,9 @@ func (r *Keyring) unopened(own Secrets, unread error) error {
 	}
 	return fmt.Errorf("%w: %s is another, or the journal's keys were changed; %s", ErrSecret, secretVariable, ifLost)
 }
+
+// WillVouch reports whether the sagas of the first release need no step from a person.
+func (r *Keyring) WillVouch() bool { return r.file != nil && r.file.WillVouch() }
 
 func (r *Keyring) unvouched(own Secrets) error {
 	base, step := ErrSecret, "run `sagalog migrate --vouch` as the database's owner"

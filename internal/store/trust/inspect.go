@@ -13,9 +13,12 @@ func Inspect(ctx context.Context, s store.Store) store.Check {
 	const name, adopt = "secret", "If this is now the journal, run `sagalog adopt`."
 	ring := s.Shared().Keyring
 	keys, err := ring.Read(ctx)
-	if errors.Is(err, keyring.ErrNoKeys) || err == nil && keys.Version == 0 {
+	switch {
+	case errors.Is(err, keyring.ErrNoKeys) || err == nil && keys.Version == 0:
 		return store.Passed(name, "the journal has run no saga, and has no secret yet")
-	} else if err != nil {
+	case errors.Is(err, keyring.ErrUnvouched) && ring.WillVouch():
+		return store.Passed(name, "the journal is of the first release; the first program that writes to it upgrades it, and makes its secret")
+	case err != nil:
 		return store.Warning(name, err.Error(), "Without it, a process can only append, read, seal and check the chains.")
 	}
 	switch isCopy, err := ring.IsCopy(keys); {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -125,4 +126,26 @@ func TestSettingTheSchemasVersionBackVouchesForNothing(t *testing.T) {
 		s.has(s.exits(2, "verify"), "tampered with or restored")
 		s.wantEffects("charge a")
 	})
+}
+
+func TestDoctorRaisesNoFalseAlarmOnAJournalOfTheFirstRelease(t *testing.T) {
+	t.Parallel()
+	for _, kind := range []string{"sqlite", "postgres"} {
+		t.Run(kind, func(t *testing.T) {
+			s := firstRelease(t, kind)
+			out, err := s.command(s.app, "sagalog", "doctor").CombinedOutput()
+			must(t, err)
+			s.has(string(out), "ok       triggers")
+			if !s.isSQLite() {
+				s.has(string(out), "ok       role", "ok       writers", "migrate --vouch")
+				return
+			}
+			s.has(string(out), "ok       secret")
+			if strings.Contains(string(out), "--vouch") {
+				t.Errorf("doctor asks for a step that SQLite does not need:\n%s", out)
+			}
+			must(t, s.owner.Exec("DROP TRIGGER sagalog_entries_no_replace"))
+			s.has(s.run("doctor"), "missing or changed: sagalog_entries_no_replace")
+		})
+	}
 }
