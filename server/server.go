@@ -22,6 +22,7 @@ import (
 	"github.com/sagalog/sagalog/internal/policy"
 	"github.com/sagalog/sagalog/internal/runner"
 	"github.com/sagalog/sagalog/internal/store"
+	"github.com/sagalog/sagalog/internal/store/keyring"
 	"github.com/sagalog/sagalog/internal/token"
 	"github.com/sagalog/sagalog/server/internal/api"
 	"github.com/sagalog/sagalog/server/internal/console"
@@ -129,6 +130,12 @@ func (s *Server) health(w http.ResponseWriter, r *web.Request) error {
 		return err
 	} else if err != nil {
 		return errors.Join(web.Problemf(http.StatusServiceUnavailable, "unavailable", "the database does not answer"), err)
+	}
+	// A server with no secret at all, or in a journal that waits for its upgrade, may be there only to record.
+	_, err := s.backend.Engine.Keyring().Read(ctx)
+	if errors.Is(err, keyring.ErrSecret) && !errors.Is(err, keyring.ErrAbsent) && !errors.Is(err, keyring.ErrUnvouched) {
+		return errors.Join(web.Problemf(http.StatusServiceUnavailable, "no-secret",
+			"this server's secret does not open the journal's keys, so it can run no saga; if the secret has been rotated, restart it with the new one"), err)
 	}
 	return web.WriteJSON(w, http.StatusOK, map[string]string{"status": "ok"})
 }

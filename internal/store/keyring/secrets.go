@@ -109,6 +109,7 @@ func newSecret() []byte { return []byte(rand.Text() + rand.Text()) }
 // unopened explains why none of the secrets has opened the keys.
 func (r *Keyring) unopened(own Secrets, unread error) error {
 	const ifLost = "if it is lost, or this is a copy that must not have it, run `sagalog adopt --new-secret`"
+	const ifRotated = "if the secret has been rotated, this process needs the new one"
 	switch {
 	case unread != nil:
 		return fmt.Errorf("%w: %w", ErrAbsent, unread)
@@ -117,11 +118,11 @@ func (r *Keyring) unopened(own Secrets, unread error) error {
 	case len(own.all()) == 0:
 		return fmt.Errorf("%w: set %s; %s", ErrAbsent, secretVariable, ifLost)
 	case r.given.Load() != nil:
-		return fmt.Errorf("%w: that of WithJournalSecret is another, or the journal's keys were changed; %s", ErrSecret, ifLost)
+		return fmt.Errorf("%w: that of WithJournalSecret is another, or the journal's keys were changed; %s; %s", ErrSecret, ifRotated, ifLost)
 	case r.file != nil:
-		return fmt.Errorf("%w: that in %s is another, or the journal's keys were changed; %s", ErrSecret, r.file, ifLost)
+		return fmt.Errorf("%w: that in %s is another, or the journal's keys were changed; %s; %s", ErrSecret, r.file, ifRotated, ifLost)
 	}
-	return fmt.Errorf("%w: %s is another, or the journal's keys were changed; %s", ErrSecret, secretVariable, ifLost)
+	return fmt.Errorf("%w: %s is another, or the journal's keys were changed; %s; %s", ErrSecret, secretVariable, ifRotated, ifLost)
 }
 
 // WillVouch reports whether the sagas of the first release need no step from a person.

@@ -480,7 +480,7 @@ paths:
       operationId: health
       tags: [operate]
       security: []
-      summary: Say whether the server can reach its database
+      summary: Say whether the server can reach its database, and open its keys if it has a secret
       responses:
         "200": {description: It can., content: {application/json: {schema: {type: object, required: [status], properties: {status: {type: string, enum: [ok]}}}}}}
         default: {$ref: "#/components/responses/Problem"}

@@ -3,6 +3,7 @@ package evidence
 import (
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"slices"
 	"strings"
@@ -186,4 +187,26 @@ func TestAnInterruptedRotationIsEndedByRunningItAgain(t *testing.T) {
 			s.has(s.exits(2, "undo", "a"), "SAGALOG_SECRET is another")
 		}
 	})
+}
+
+func TestAServerOnTheRetiredSecretIsUnhealthyAndAsksForTheNewOne(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, storetest.New(t, "postgres"))
+	old, without := *s, *s
+	without.set("SAGALOG_SECRET", "")
+	server, recorder := &remote{site: &old}, &remote{site: &without}
+	server.begin("a")
+	if status, answer := server.send(http.MethodGet, "/healthz", ""); status != http.StatusOK {
+		t.Fatalf("before the rotation, /healthz answers %d: %s", status, answer)
+	}
+	s.set("SAGALOG_OLD_SECRET", os.Getenv("SAGALOG_SECRET"))
+	s.set("SAGALOG_SECRET", otherSecret)
+	s.run("rotate")
+
+	s.has(old.exits(2, "approve", "a", "4"), "rotated, this process needs the new one; if it is lost")
+	status, answer := server.send(http.MethodGet, "/healthz", "")
+	s.has(fmt.Sprint(status, answer), "503", "rotated")
+	if status, answer := recorder.send(http.MethodGet, "/healthz", ""); status != http.StatusOK {
+		t.Errorf("without a secret, /healthz answers %d: %s", status, answer)
+	}
 }
