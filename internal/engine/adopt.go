@@ -119,10 +119,15 @@ func (a *adopter) adopt(ctx context.Context, v *view) (err error) {
 	if err == nil && entries != nil && !a.DryRun {
 		err = v.doLocked(ctx, toAdopt, func(st *saga.State, _ time.Time) ([]chain.Entry, error) { return st.Adopt(word) })
 	}
-	if err == nil && entries != nil {
-		a.show(v.id, v.summary(), nil)
+	if err != nil || entries == nil {
+		return err
 	}
-	return err
+	summary := v.summary()
+	if a.DryRun {
+		summary.WouldDoubt = saga.PutInDoubt(entries)
+	}
+	a.show(v.id, summary, nil)
+	return nil
 }
 
 // Acknowledge records that the entries at the end of a saga are forged, and returns the seqs of

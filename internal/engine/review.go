@@ -28,6 +28,8 @@ type Summary struct {
 	Calls   []saga.Call // with their steps as they are now
 	Needs   []saga.Need // that hold now
 	CanUndo bool        // asking for an undo would change something
+	// WouldDoubt has the calls whose run or undo an adoption would put in doubt. Only its dry run sets it.
+	WouldDoubt []int64
 
 	view *view
 }

@@ -43,6 +43,17 @@ func (s *State) Adopt(a Adoption) ([]chain.Entry, error) {
 	return entries, nil
 }
 
+// PutInDoubt returns the calls that the entries of [State.Adopt] put in doubt.
+func PutInDoubt(entries []chain.Entry) (calls []int64) {
+	for _, e := range entries {
+		if e.Phase == PhaseInDoubt {
+			p, _ := Decode[Payload](e.Payload) // Adopt has just encoded it
+			calls = append(calls, p.Call)
+		}
+	}
+	return calls
+}
+
 // AcceptsLoss reports whether an adoption has accepted that the saga lacks the sealed entry with this hash.
 func (s *State) AcceptsLoss(hash string) bool { return slices.Contains(s.lost, hash) }
 

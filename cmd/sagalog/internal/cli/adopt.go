@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"slices"
+
 	"github.com/spf13/cobra"
 
 	"github.com/sagalog/sagalog/internal/engine"
@@ -97,7 +99,9 @@ func (a *app) printUnfinished(id string, s *engine.Summary) {
 		if c.Decision.By != "" {
 			state += ", approved by " + text.Escape(c.Decision.By)
 		}
-		if c.Doubt() != 0 {
+		if slices.Contains(s.WouldDoubt, c.Seq) {
+			state += ", would be put in doubt"
+		} else if c.Doubt() != 0 {
 			state += ": " + a.resolveLine(id, c.Doubt())
 		}
 		a.out.Printf("%5d  %s  %s\n", c.Seq, text.Escape(c.Tool), state)

@@ -93,7 +93,7 @@ func TestNothingStartsAfterARestoreUntilTheRecoveryHasEnded(t *testing.T) {
 		s.seal()
 		a.stop()
 		s.has(a.resume("a"), "sagalog adopt")
-		s.has(s.run("adopt", "--dry-run"), "2 sagas are unfinished")
+		s.has(s.run("adopt", "--dry-run"), "2 sagas are unfinished", "would be put in doubt")
 		s.has(a.resume("a"), "sagalog adopt")
 		s.has(s.run("adopt", "--reason", "restored"), "sagalog resolve a 7", "sagalog resolve b 6")
 		a.resume("a")

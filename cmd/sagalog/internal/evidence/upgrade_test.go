@@ -149,3 +149,32 @@ func TestDoctorRaisesNoFalseAlarmOnAJournalOfTheFirstRelease(t *testing.T) {
 		})
 	}
 }
+
+func TestABackupFromBeforeTheUpgradeStopsBesideTheSecret(t *testing.T) {
+	t.Parallel()
+	s := firstRelease(t, "sqlite")
+	backup := s.backup()
+	must(t, s.finishOldOrder())
+	must(t, os.Rename(backup, s.owner.Location))
+
+	s.has(s.run("doctor"), "WARNING  secret", "tampered with or restored")
+	s.has(fmt.Sprint(s.finishOldOrder()), "tampered with or restored")
+	s.run("migrate", "--vouch")
+	s.has(s.run("adopt"), "sagalog resolve waiting")
+	s.has(fmt.Sprint(s.finishOldOrder()), "in doubt")
+	s.wantEffects("ship waiting")
+}
+
+func TestAdoptingABackupFromBeforeTheUpgradePutsItsOpenCallInDoubt(t *testing.T) {
+	t.Parallel()
+	s := firstRelease(t, "sqlite")
+	dir := t.TempDir()
+	must(t, os.Rename(s.backup(), filepath.Join(dir, "journal.db")))
+	must(t, s.finishOldOrder())
+	s.moveTo(dir)
+
+	s.has(s.run("adopt", "--dry-run"), "ship  waiting, would be put in doubt")
+	s.has(s.run("adopt"), "sagalog resolve waiting")
+	s.has(fmt.Sprint(s.finishOldOrder()), "in doubt")
+	s.wantEffects("ship waiting")
+}
