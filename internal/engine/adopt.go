@@ -167,7 +167,7 @@ func (r Review) acknowledge(ctx context.Context, id, by, reason string) (first, 
 		return 0, 0, fmt.Errorf("only an entry that fits its chain can be acknowledged, and the database's owner must remove or mend this one: %w", x.Broken)
 	case x.Forged() == 0:
 		_, err := r.engine.load(ctx, id)
-		return 0, 0, cmp.Or(err, fmt.Errorf("%w: saga %q has no forged entry to acknowledge", saga.ErrDecided, id))
+		return 0, 0, cmp.Or(err, fmt.Errorf("%w: saga %q has no forged entry", saga.ErrNoForgery, id))
 	}
 	e, err := saga.Acknowledge(x.Forged(), by, reason)
 	if err != nil {

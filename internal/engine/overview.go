@@ -32,8 +32,9 @@ func (r Review) Read(ctx context.Context, id string, visit func(*chain.Entry, sa
 		return o, UnknownSaga(id)
 	}
 	var (
-		head     chain.Head
-		timeline saga.Timeline
+		head           chain.Head
+		timeline       saga.Timeline
+		authenticFlags map[int64]saga.Flag // as they were before the first forged entry
 	)
 	_, err := trust.Rows(ctx, r.engine.Store, id, 0, func(row *store.Row, verdict trust.Verdict) bool {
 		if o.Finding == nil {
@@ -41,6 +42,7 @@ func (r Review) Read(ctx context.Context, id string, visit func(*chain.Entry, sa
 		}
 		if o.Finding == nil && verdict == trust.Forged {
 			o.Finding = trust.Finding(id, row.Seq)
+			authenticFlags = timeline.Flags(r.engine.Now())
 		}
 		if o.Entries == 0 {
 			o.Began = row.Time
@@ -64,6 +66,9 @@ func (r Review) Read(ctx context.Context, id string, visit func(*chain.Entry, sa
 	journalID, err := r.engine.JournalID(ctx)
 	now := r.engine.Now()
 	o.Status, o.Flags, o.Doubts, o.Illegal = timeline.Status(journalID, now), timeline.Flags(now), timeline.Doubts(now), timeline.Err()
+	if o.Finding != nil && o.Finding.Kind == chain.Forged {
+		o.Flags = authenticFlags
+	}
 	if o.Finding != nil {
 		o.Status = saga.StatusDamaged
 		r.engine.evidence.Note(o.Finding)

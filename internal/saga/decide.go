@@ -63,6 +63,8 @@ func (s *State) Decide(now time.Time, seq int64, approve bool, by, reason string
 		return nil, fmt.Errorf("%w: %q approved call %d at %s", ErrDecided, c.Decision.By, seq, c.Decision.At.Format(time.RFC3339))
 	case c.Run.Step == Expired || c.overdueApproval(now):
 		return nil, fmt.Errorf("%w: the request for call %d expired at %s", ErrDecided, seq, c.Expires.Format(time.RFC3339))
+	case c.Run.Step == Doubt:
+		return nil, fmt.Errorf("call %d %w: it is in doubt, so first say whether it happened, with `sagalog resolve` and the seq %d", seq, errDoubtFirst, c.Run.Seq)
 	case c.Run.Step != Waiting:
 		return nil, fmt.Errorf("%w: call %d was %s before anyone decided", ErrDecided, seq, c.Run.Step)
 	}

@@ -21,6 +21,12 @@ var (
 // written. Nobody can say what state it is in, so nothing more is done with it.
 var ErrIllegal error = narrowed{"the saga cannot be followed", chain.ErrDamaged}
 
+// These are cases of ErrDecided in which nobody has decided anything.
+var (
+	ErrNoForgery  error = narrowed{"there is no forgery to acknowledge", ErrDecided}
+	errDoubtFirst error = narrowed{"cannot be decided now", ErrDecided}
+)
+
 // A narrowed error is one case of a wider one, with a message of its own.
 type narrowed struct {
 	message string

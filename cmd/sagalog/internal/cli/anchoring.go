@@ -160,6 +160,12 @@ func (a *app) withGuardedEngine(cmd *cobra.Command, fn func(*engine.Engine) erro
 	} else if named && (len(set.anchors) == 0 || len(set.pubkeys) == 0) {
 		return usageError(cmd, "--anchor and --pubkey go together")
 	}
+	for _, name := range []string{flagAnchor, flagPubkey} {
+		values, _ := cmd.Flags().GetStringArray(name) // addGuardFlags gave it that type
+		for _, value := range values {
+			a.guardFlags = append(a.guardFlags, "--"+name, value)
+		}
+	}
 	if len(set.anchors) > 0 && len(set.pubkeys) == 0 {
 		a.warn("SAGALOG_ANCHOR is set without SAGALOG_PUBKEY, so nothing is held against the anchors")
 	}

@@ -34,9 +34,10 @@ var version string
 
 // An app is what the commands share.
 type app struct {
-	stdin    *os.File
-	out, err *terminal
-	db       string // the flag
+	stdin      *os.File
+	out, err   *terminal
+	db         string   // the flag
+	guardFlags []string // --anchor and --pubkey as they were given, for the commands that are suggested
 }
 
 // Main runs the command line of this process, and returns its exit code.

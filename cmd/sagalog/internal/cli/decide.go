@@ -121,7 +121,7 @@ you have dealt with a call that an undo left behind.`,
 
 // resolveLine writes the command for an attempt in doubt.
 func (a *app) resolveLine(id string, seq int64) string {
-	return a.commandLine("resolve", id, strconv.FormatInt(seq, 10))
+	return a.commandLine(append([]string{"resolve", id, strconv.FormatInt(seq, 10)}, a.guardFlags...)...)
 }
 
 func parseSeq(cmd *cobra.Command, text string) (int64, error) {
