@@ -35,6 +35,11 @@ func TestACopyResumesAndUndoesNothingUntilItIsAdopted(t *testing.T) {
 		a.undo("b")
 		s.wantEffects("charge b", "charge a")
 		staging.resolve("a", "--did-not")
+		if !s.isSQLite() { // under a new secret, an unused approval is asked for again
+			a.resume("a")
+			s.wantEffects("charge b", "charge a")
+			staging.run("approve", "a", "4")
+		}
 		a.resume("a")
 		staging.resolve("b", "--did-not")
 		a.undo("b")
@@ -135,6 +140,9 @@ func TestAnImportRunsOnlyOnceItIsAdopted(t *testing.T) {
 		s.has(a.resume("a"), "sagalog adopt")
 		s.wantEffects("charge a")
 		s.run("adopt", "a", "--moved")
+		a.resume("a")
+		s.wantEffects("charge a") // an export has no MACs, so its approval is asked for again
+		s.run("approve", "a", "4")
 		a.resume("a")
 		s.wantEffects("charge a", "wire a")
 	})
