@@ -42,7 +42,12 @@ func TestACopyResumesAndUndoesNothingUntilItIsAdopted(t *testing.T) {
 		}
 		a.resume("a")
 		staging.resolve("b", "--did-not")
-		a.undo("b")
+		if p, ok := a.(*proxy); ok && !s.isSQLite() { // under a new secret, the call's server is not recognised
+			s.has(a.undo("b"), "--same-data")
+			staging.run(p.withShop("undo", "b", "--same-data")...)
+		} else {
+			a.undo("b")
+		}
 		s.wantEffects("charge b", "charge a", "wire a", "refund b")
 		staging.run("verify")
 	})
