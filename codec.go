@@ -110,14 +110,16 @@ func encodeJSON[T any](v T) (_ []byte, err error) {
 }
 
 func decodeJSON[T any](b []byte) (v T, err error) {
-	if err = json.Unmarshal(b, &v); err != nil || !bytes.ContainsAny(b, "0123456789") {
+	err = json.Unmarshal(b, &v)
+	if err != nil || !bytes.ContainsAny(b, "0123456789") {
 		return v, err
 	}
 	// A number in an interface becomes a float64, which would change a large integer.
 	var exact T
 	decoder := json.NewDecoder(bytes.NewReader(b))
 	decoder.UseNumber()
-	if err = decoder.Decode(&exact); err != nil || reflect.DeepEqual(exact, v) {
+	err = decoder.Decode(&exact)
+	if err != nil || reflect.DeepEqual(exact, v) {
 		return v, err
 	}
 	rounded, _ := json.Marshal(v)

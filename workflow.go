@@ -64,7 +64,8 @@ func (w *Workflow[In]) bind(in In) (input []byte, body func(context.Context) err
 	if w.spec.Name == "" {
 		return nil, nil, errors.New("a workflow needs a name")
 	}
-	if input, err = encodeJSON(in); err == nil {
+	input, err = encodeJSON(in)
+	if err == nil {
 		body, err = w.spec.Body(input)
 	}
 	if err != nil {

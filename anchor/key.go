@@ -136,7 +136,8 @@ func (k *Key) Save(path string) error {
 	public := k.public.line + "\n"
 	err := createFile(path+".pub", public+"\n"+string(k.public.empty), 0o644)
 	if err == nil {
-		if err = createFile(path, k.secret()+"\n", 0o600); err != nil {
+		err = createFile(path, k.secret()+"\n", 0o600)
+		if err != nil {
 			err = errors.Join(err, os.Remove(path+".pub"))
 		}
 	}

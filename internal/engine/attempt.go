@@ -40,7 +40,8 @@ func Attempt(ctx context.Context, a Answer, timeout time.Duration, run func(cont
 			o.Step, o.Error = saga.Doubt, err.Error()
 		}
 	}()
-	if err = run(ctx); err == nil {
+	err = run(ctx)
+	if err == nil {
 		o.Step = saga.Done
 		return o, nil
 	}

@@ -98,7 +98,8 @@ func sameStart(id string, was, start saga.Start) error {
 // Gate returns the gate of a saga that has begun.
 func (e *Engine) Gate(ctx context.Context, id string) (*Gate, error) {
 	v, err := e.load(ctx, id)
-	if err = cmp.Or(e.SetUp, err); err != nil {
+	err = cmp.Or(e.SetUp, err)
+	if err != nil {
 		return nil, err
 	}
 	return newGate(v), nil

@@ -78,7 +78,9 @@ func (r Review) Requests(ctx context.Context, sagaID string, from Place) iter.Se
 			}
 			if errors.Is(err, ErrNotRun) || errors.Is(err, ErrUnknownSaga) && sagaID == "" {
 				return true // the index is wrong, or the saga has just been erased
-			} else if err = cmp.Or(err, r.engine.evidence.Known(at.SagaID)); err != nil {
+			}
+			err = cmp.Or(err, r.engine.evidence.Known(at.SagaID))
+			if err != nil {
 				r.engine.evidence.Note(err)
 				return yield(Request{Approval: Approval{SagaID: at.SagaID}, Place: at}, err) && Untrusted(err)
 			}

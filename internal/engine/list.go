@@ -133,7 +133,8 @@ func (e *Engine) Index(ctx context.Context, id string) (bool, error) {
 		m.Due = e.Now().Add(LeaseTime) // its process needs time to write its lease again
 	}
 	for {
-		if err = e.Store.Insert(ctx, store.Batch{Token: rand.Int64(), Marks: []store.Mark{*m}}); !errors.Is(err, store.ErrBusy) {
+		err = e.Store.Insert(ctx, store.Batch{Token: rand.Int64(), Marks: []store.Mark{*m}})
+		if !errors.Is(err, store.ErrBusy) {
 			return err == nil, err
 		}
 	}

@@ -112,7 +112,8 @@ func (r Review) Decide(ctx context.Context, id string, seq int64, d Decision) (*
 func (r Review) Resolve(ctx context.Context, id string, seq int64, answer saga.Resolution) (*Summary, error) {
 	return r.act(ctx, id, func(v *view) error {
 		secrets, err := v.secretsOf(ctx, v.state.CallOf(seq))
-		if err = cmp.Or(r.engine.SetUp, err); err != nil {
+		err = cmp.Or(r.engine.SetUp, err)
+		if err != nil {
 			return err
 		}
 		if trimmed := bytes.TrimSpace(answer.Result); trimmed != nil { // an empty result is refused, and must not pass for none

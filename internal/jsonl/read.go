@@ -113,7 +113,8 @@ func (r *Reader) readObject(o *object) error {
 	}
 	c, err := r.take(`"}`, "a key in double quotes")
 	for err == nil && c == '"' {
-		if err = r.readMember(o); err != nil {
+		err = r.readMember(o)
+		if err != nil {
 			break
 		}
 		c, err = r.take(",}", "a comma or }")

@@ -97,7 +97,8 @@ func readAll(ctx context.Context, server Caller, reads []*read, side string, v v
 	values := map[string]any{}
 	v = v.with(side, values)
 	for _, r := range reads {
-		if values[r.name], err = r.run(ctx, server, v); err != nil {
+		values[r.name], err = r.run(ctx, server, v)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -168,7 +169,8 @@ func (s *Snapshot) After(ctx context.Context, server Caller, result []byte) []by
 	}
 	f := fingerprints{Key: keyID(s.key), Reads: map[string]string{}}
 	for name, value := range after {
-		if f.Reads[name], err = fingerprint(s.key, value); err != nil {
+		f.Reads[name], err = fingerprint(s.key, value)
+		if err != nil {
 			return nil
 		}
 	}

@@ -65,7 +65,8 @@ func encodeCauses(err error) (encoded []byte) {
 			causes = append(causes, describe(e, whole))
 		}
 	}
-	if encoded, _ = json.Marshal(causes); len(encoded) > maxCauses {
+	encoded, _ = json.Marshal(causes)
+	if len(encoded) > maxCauses {
 		return nil
 	}
 	return encoded

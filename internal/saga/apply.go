@@ -76,7 +76,8 @@ func (s *State) apply(e *chain.Entry) error {
 
 	c := s.find(p.Call)
 	if p.Call == 0 {
-		if c, err = s.open(e, &p); err != nil {
+		c, err = s.open(e, &p)
+		if err != nil {
 			return err
 		}
 	} else if c == nil {

@@ -148,7 +148,8 @@ func appendNumber(out, number []byte) ([]byte, error) {
 	var exponent int64
 	if i := bytes.IndexAny(number, "eE"); i >= 0 {
 		var err error
-		if exponent, err = strconv.ParseInt(string(number[i+1:]), 10, 48); err != nil {
+		exponent, err = strconv.ParseInt(string(number[i+1:]), 10, 48)
+		if err != nil {
 			return out, err
 		}
 		number = number[:i]

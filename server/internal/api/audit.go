@@ -32,7 +32,8 @@ func (a *api) entries(w http.ResponseWriter, r *web.Request) error {
 	id := r.PathValue("id")
 	limit, err := pageLimit(r)
 	from, err2 := web.Number("from", r.URL.Query().Get("from"), web.MaxSeq)
-	if err = cmp.Or(err, err2); err != nil {
+	err = cmp.Or(err, err2)
+	if err != nil {
 		return err
 	} else if !engine.PossibleID(id) {
 		return engine.UnknownSaga(id)

@@ -63,7 +63,8 @@ func (a *api) ask(w http.ResponseWriter, r *web.Request, g *engine.Gate) error {
 	body, unread := readJSON[callRequest](r)
 	wait, badWait := seconds("waitSeconds", body.WaitSeconds, maxWait)
 	q, err := body.question()
-	if err = cmp.Or(unread, badWait, err); err != nil {
+	err = cmp.Or(unread, badWait, err)
+	if err != nil {
 		return err
 	}
 	got, err := g.Ask(r.Context(), q)
@@ -104,7 +105,8 @@ func report(undo bool) sagaHandler {
 		// An outcome is recorded even if the tool's JSON repeats a name. An input is not:
 		// the policy and the tool could read it differently.
 		body, err := readJSON[outcomeRequest](r, text.AnyJSON)
-		if err = cmp.Or(badSeq, err); err != nil {
+		err = cmp.Or(badSeq, err)
+		if err != nil {
 			return err
 		} else if body.Attempt < 1 {
 			return web.Invalid("the body needs the attempt that the verdict go gave")

@@ -51,7 +51,8 @@ func pageLimit(r *web.Request) (int, error) {
 }
 
 func paging(r *web.Request) (from engine.Place, limit int, err error) {
-	if limit, err = pageLimit(r); err == nil {
+	limit, err = pageLimit(r)
+	if err == nil {
 		from, err = web.ParseCursor(r.URL.Query().Get("cursor"))
 	}
 	return from, limit, err

@@ -48,7 +48,8 @@ func (a *api) owned(handle sagaHandler) handler {
 		id := r.PathValue("id")
 		g, ok := a.sagas.Get(id)
 		if !ok {
-			if g, err = a.Engine.Gate(r.Context(), id); err != nil {
+			g, err = a.Engine.Gate(r.Context(), id)
+			if err != nil {
 				return err
 			}
 			a.sagas.Add(id, g)
@@ -56,7 +57,8 @@ func (a *api) owned(handle sagaHandler) handler {
 		if !owns(r.Holder, g.Progress().Start) {
 			return notOwned(r)
 		}
-		if err = handle(w, r, g); engine.Untrusted(err) || errors.Is(err, commit.ErrErased) {
+		err = handle(w, r, g)
+		if engine.Untrusted(err) || errors.Is(err, commit.ErrErased) {
 			a.sagas.Remove(id)
 		}
 		return err

@@ -16,7 +16,8 @@ func askUndo(w http.ResponseWriter, r *web.Request, g *engine.Gate) error {
 		TimeoutSeconds float64 `json:"timeoutSeconds"`
 	}](r)
 	timeout, err := seconds("timeoutSeconds", body.TimeoutSeconds, maxTimeout)
-	if err = cmp.Or(badSeq, unread, err); err != nil {
+	err = cmp.Or(badSeq, unread, err)
+	if err != nil {
 		return err
 	}
 	got, err := g.AskUndo(r.Context(), saga.UndoStart{Call: seq, Idempotent: body.Idempotent, Timeout: timeout})

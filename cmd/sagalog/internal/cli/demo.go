@@ -22,7 +22,8 @@ tampered with. Your own journal is not opened.`,
 		Args: argCount(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			if dir == "" {
-				if dir, err = os.MkdirTemp("", "sagalog-demo-"); err != nil {
+				dir, err = os.MkdirTemp("", "sagalog-demo-")
+				if err != nil {
 					return err
 				}
 			}

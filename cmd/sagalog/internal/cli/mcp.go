@@ -41,7 +41,9 @@ The exit code is the server's, or 2 if the proxy could not do its part.`,
 				return usageError(cmd, "the server's command is missing: "+cmd.UseLine())
 			} else if cmd.Flags().Changed("saga") && !engine.PossibleID(config.Saga) {
 				return usageError(cmd, "--saga takes one line of text, of at most 512 bytes")
-			} else if config.Policy, config.Label, err = server.load(cmd); err != nil {
+			}
+			config.Policy, config.Label, err = server.load(cmd)
+			if err != nil {
 				return err
 			}
 			if server.label == "" && config.Policy.Server == "" {
@@ -154,7 +156,8 @@ func (a *app) commandLine(args ...string) string {
 		}
 	}
 	for _, arg := range args {
-		if arg = text.Escape(arg); !plainWord.MatchString(arg) {
+		arg = text.Escape(arg)
+		if !plainWord.MatchString(arg) {
 			arg = fmt.Sprintf("'%s'", strings.ReplaceAll(arg, "'", `'\''`))
 		}
 		words = append(words, arg)

@@ -61,7 +61,8 @@ Exit codes: 0 all is undone, 1 something is left behind, 3 not done yet.`,
 		ValidArgsFunction: a.completeSaga,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			u.request.By = token.SystemUser()
-			if u.policy, u.label, err = u.server.load(cmd); err != nil {
+			u.policy, u.label, err = u.server.load(cmd)
+			if err != nil {
 				return err
 			}
 			undo := func(e *engine.Engine) error {

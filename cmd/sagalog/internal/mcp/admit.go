@@ -236,7 +236,8 @@ func (a *admission) ask(c *call, q *engine.Question) (answer engine.Answer, err 
 	defer cancel()
 	for {
 		if q.Call == 0 {
-			if c.view, err = a.sagas.get(ctx, a.request.saga); err != nil {
+			c.view, err = a.sagas.get(ctx, a.request.saga)
+			if err != nil {
 				return answer, err
 			}
 			q.Server = c.view.label

@@ -29,7 +29,8 @@ func startFamily(cmd *exec.Cmd) (*family, error) {
 		err = cmd.Start()
 	}
 	if err == nil {
-		if err = f.adopt(cmd.Process.Pid); err != nil {
+		err = f.adopt(cmd.Process.Pid)
+		if err != nil {
 			_, _ = cmd.Process.Kill(), cmd.Wait()
 		}
 	}

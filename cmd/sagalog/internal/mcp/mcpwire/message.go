@@ -52,7 +52,8 @@ func (v Value) split() (kind jsontext.Kind, parts Object, _ error) {
 		next := d.PeekKind()
 		ends := next == '}' || next == ']'
 		if ends || kind == '{' {
-			if token, err = d.ReadToken(); err != nil {
+			token, err = d.ReadToken()
+			if err != nil {
 				return 0, nil, errNotJSON
 			} else if ends {
 				break

@@ -44,7 +44,8 @@ func Start(command, env []string, stderr *os.File) (*Server, error) {
 	defer output.Close()
 	cmd := exec.Command(command[0], command[1:]...)
 	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = env, input, output, stderr
-	if err = errors.Join(err, err2); err == nil {
+	err = errors.Join(err, err2)
+	if err == nil {
 		s.family, err = startFamily(cmd)
 	}
 	if err != nil {
