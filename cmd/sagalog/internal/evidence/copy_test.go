@@ -66,6 +66,10 @@ func TestAMovedJournalGoesOnWithoutAQuestion(t *testing.T) {
 		moved := s.staging()
 		s.has(moved.adoptCopy("--moved"), "1 saga is unfinished")
 		a = &program{site: moved}
+		if !s.isSQLite() { // under a new secret, an unused approval is asked for again
+			s.has(a.resume("a"), "waiting for approval")
+			moved.run("approve", "a", "4")
+		}
 		s.has(a.resume("a"), "ok")
 		moved.exits(3, "undo", "completed")
 		a.undo("completed")
