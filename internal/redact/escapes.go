@@ -2,8 +2,8 @@ package redact
 
 import (
 	"bytes"
+	"slices"
 	"strconv"
-	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
 )
@@ -36,11 +36,13 @@ func unescapePercent(to, text []byte) (_ []byte, width int) {
 	return append(to, '%'), 1
 }
 
+var shortEscapes = [256]byte{'n': '\n', 'r': '\r', 't': '\t', 'b': '\b', 'f': '\f', '"': '"', '\\': '\\', '/': '/', '\'': '\''}
+
 func unescapeBackslash(to, text []byte) (_ []byte, width int) {
 	if len(text) < 2 {
 		return append(to, '\\'), 1
-	} else if i := strings.IndexByte(`nrtbf"\/'`, text[1]); i >= 0 {
-		return append(to, "\n\r\t\b\f\"\\/'"[i]), 2
+	} else if b := shortEscapes[text[1]]; b != 0 {
+		return append(to, b), 2
 	}
 	r, ok := hexNumber(text[2:], 4)
 	if text[1] != 'u' || !ok {
@@ -55,6 +57,7 @@ func unescapeBackslash(to, text []byte) (_ []byte, width int) {
 }
 
 func (e escaping) decode(to, text []byte) []byte {
+	to = slices.Grow(to, len(text))
 	for {
 		i := bytes.IndexByte(text, e.mark)
 		if i < 0 {

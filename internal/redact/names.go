@@ -73,6 +73,9 @@ func endsWithAny(folded []byte, endings []string) bool {
 // kindOf returns what a name says, and under which name its value would be hidden.
 // pointer returns where it stands, and is nil in text.
 func (r *Rules) kindOf(name []byte, pointer func() string) (_ kind, label string) {
+	if len(r.Named) == 0 && !mayBeTelling(name) {
+		return ordinary, ""
+	}
 	var buffer [maxName]byte
 	folded := fold(buffer[:0], name[max(0, len(name)-maxName):])
 	if len(folded) == 0 {
@@ -91,6 +94,23 @@ func (r *Rules) kindOf(name []byte, pointer func() string) (_ kind, label string
 		return k, ""
 	}
 	return k, string(bytes.TrimLeft(name[max(0, len(name)-maxName):], "-"))
+}
+
+// tellingEnds has the last two letters of every name that says something, without their case.
+var tellingEnds = func() (ends [32][32]bool) {
+	for _, name := range slices.Concat(credentialEndings, credentialNames, positionWords, vagueEndings, []string{"cookie"}) {
+		ends[name[len(name)-2]%32][name[len(name)-1]%32] = true
+	}
+	return ends
+}()
+
+// mayBeTelling rules out most names quickly.
+func mayBeTelling(name []byte) bool {
+	if len(name) < 2 {
+		return false
+	}
+	a, b := name[len(name)-2], name[len(name)-1]
+	return tellingEnds[a%32][b%32] || !is(a, alphanumeric) || !is(b, alphanumeric)
 }
 
 func defaultKind(name, folded []byte) kind {

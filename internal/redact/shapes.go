@@ -13,8 +13,13 @@ type tokenShape struct {
 	minRest       int
 }
 
+type placedShape struct {
+	tokenShape
+	triggerAt int
+}
+
 // tokenShapes are listed by the first trigger in their prefix.
-var tokenShapes = func() (byTrigger [128][]tokenShape) {
+var tokenShapes = func() (byTrigger [128][]*placedShape) {
 	for _, shape := range []tokenShape{
 		{"ghp_", "GitHub token", alphanumeric, 30}, {"gho_", "GitHub token", alphanumeric, 30}, {"ghu_", "GitHub token", alphanumeric, 30},
 		{"ghs_", "GitHub token", alphanumeric, 30}, {"ghr_", "GitHub token", alphanumeric, 30}, {"github_pat_", "GitHub token", inName, 30},
@@ -25,26 +30,16 @@ var tokenShapes = func() (byTrigger [128][]tokenShape) {
 		{"xoxb-", "Slack token", inName, 20}, {"xoxp-", "Slack token", inName, 20}, {"xoxa-", "Slack token", inName, 20}, {"xapp-", "Slack token", inName, 20},
 		{"sagalog_", "sagalog token", alphanumeric, 26}, {"AKIA", "AWS key", alphanumeric, 16}, {"AIza", "Google key", inName, 35}, {"ya29.", "Google token", inName, 30},
 	} {
-		b := shape.prefix[shape.triggerAt()]
-		byTrigger[b] = append(byTrigger[b], shape)
+		at := nextTrigger([]byte(shape.prefix), 0)
+		b := shape.prefix[at]
+		byTrigger[b] = append(byTrigger[b], &placedShape{shape, at})
 	}
 	return byTrigger
 }()
 
-func (t tokenShape) triggerAt() (i int) {
-	for !is(t.prefix[i], trigger) {
-		i++
-	}
-	return i
-}
-
 // shape looks at the trigger at i for a secret that no name comes with, and returns the end of one that it has hidden.
 func (s *scanner) shape(i int) (end int) {
 	switch b, before := s.text[i], s.at(i-1); {
-	case b == '.' && before == 's' && s.has(i, slackHooks):
-		return s.slackHook(i + len(slackHooks))
-	case b == '.' && before != '9':
-		return 0
 	case b == '\'':
 		return s.sqlPassword(i)
 	case b == '@':
@@ -63,8 +58,8 @@ func (s *scanner) shape(i int) (end int) {
 		return s.flag(i)
 	}
 	for _, shape := range tokenShapes[s.text[i]] {
-		start := i - shape.triggerAt()
-		if !s.has(start, shape.prefix) || is(s.at(start-1), inName) {
+		start := i - shape.triggerAt
+		if s.at(start) != shape.prefix[0] || !s.has(start, shape.prefix) || is(s.at(start-1), inName) {
 			continue
 		}
 		end = s.run(start+len(shape.prefix), shape.rest)
@@ -115,7 +110,7 @@ func isSlug(text []byte) bool {
 	return !bytes.ContainsFunc(text, unicode.IsUpper) && !slices.ContainsFunc(bytes.Split(text, []byte("-")), isLong)
 }
 
-const slackHooks = ".slack.com/services/"
+const slackHooks = "hooks.slack.com/services/"
 
 // slackHook hides the last part of a webhook's path. The workspace and the hook stay visible.
 func (s *scanner) slackHook(start int) (end int) {

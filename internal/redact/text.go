@@ -28,7 +28,7 @@ var classes = func() (table [256]class) {
 	const letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 	for c, members := range map[class]string{
 		alphanumeric: letters, inName: letters + "_-", inToken: letters + "_-.+/~%:!^?", inBase64: letters + "+/=",
-		endsValue: " \t\r\n\"'`&;,()[]{}<>\\", trigger: "=:_-.'@>ABJ",
+		endsValue: " \t\r\n\"'`&;,()[]{}<>\\", trigger: "=:_-'@>ABJ9",
 	} {
 		for _, b := range []byte(members) {
 			table[b] |= c
@@ -55,10 +55,7 @@ type scanner struct {
 func (f *finder) inText(text []byte, k kind) []span {
 	s := scanner{finder: f, text: text, spans: f.repeats(text)}
 	shapes := k != position && !slices.Contains(f.Revealed, All)
-	for i := 0; i < len(text); i++ {
-		if !is(text[i], trigger) {
-			continue
-		}
+	for i := nextTrigger(text, 0); i < len(text); i = nextTrigger(text, i+1) {
 		end := 0
 		if text[i] == '=' || text[i] == ':' {
 			end = s.assignment(i)
@@ -68,6 +65,20 @@ func (f *finder) inText(text []byte, k kind) []span {
 		i = max(i, end-1)
 	}
 	return s.spans
+}
+
+// nextTrigger passes eight bytes at a time, since most of a search is spent here.
+func nextTrigger(text []byte, i int) int {
+	for ; i+8 <= len(text); i += 8 {
+		b := text[i : i+8 : i+8]
+		if (classes[b[0]]|classes[b[1]]|classes[b[2]]|classes[b[3]]|classes[b[4]]|classes[b[5]]|classes[b[6]]|classes[b[7]])&trigger != 0 {
+			break
+		}
+	}
+	for i < len(text) && !is(text[i], trigger) {
+		i++
+	}
+	return i
 }
 
 // at returns 0 outside the text.
@@ -215,6 +226,8 @@ func (s *scanner) passwordInURL(i int) (end int) {
 	}
 	colon, at := bytes.IndexByte(rest, ':'), bytes.LastIndexByte(rest, '@')
 	switch {
+	case s.has(i, slackHooks):
+		return s.slackHook(i + len(slackHooks))
 	case colon >= 0 && colon < at:
 		return s.userInfo(i+colon+1, i+at)
 	case at >= minLoneUser && s.has(i-len("https://"), "https") && s.run(i, inName) == i+at && looksRandom(rest[:at]):
