@@ -11,6 +11,7 @@ import (
 
 	"github.com/sagalog/sagalog"
 	"github.com/sagalog/sagalog/chain"
+	"github.com/sagalog/sagalog/internal/redact"
 	"github.com/sagalog/sagalog/internal/store/keyring"
 	"github.com/sagalog/sagalog/internal/test/storetest"
 	"github.com/sagalog/sagalog/internal/test/testenv"
@@ -82,11 +83,14 @@ func BenchmarkBesideFinishedSagas(b *testing.B) {
 	}
 }
 
-// BenchmarkMACShare compares the processor time of a call with that of the MACs on its
-// two entries. It counts this process alone, so on PostgreSQL the true share is smaller.
-// Calls that share their commits are the cheapest, and give the MAC its largest share.
-func BenchmarkMACShare(b *testing.B) {
-	const callsPerSaga, entriesPerCall, macs = 100, 2, 500_000
+// BenchmarkSafeguards compares the processor time of a call with that of the MACs on its two
+// entries, and of the search for secrets in an input and a result of about 255 bytes.
+// It counts this process alone, so on PostgreSQL the true share is smaller.
+// Calls that share their commits are the cheapest, and give these their largest share.
+func BenchmarkSafeguards(b *testing.B) {
+	const callsPerSaga, entriesPerCall, macs, searches = 100, 2, 500_000, 100_000
+	order := []byte(`{"customer":"cus_8812","email":"ana@example.com","amount":1800,"currency":"EUR","url":"https://shop.example/orders/42",` +
+		`"items":[{"sku":"lamp-7","count":2}],"note":"Please leave the parcel with the neighbour if nobody is at home, and send a message."}`)
 	for _, kind := range storetest.Kinds {
 		for _, sagas := range []int{1, 64} {
 			b.Run(fmt.Sprintf("%s/sagas=%d", kind, sagas), func(b *testing.B) {
@@ -117,6 +121,15 @@ func BenchmarkMACShare(b *testing.B) {
 					keys.Sign(keyring.Live, chain.Genesis)
 				}
 				perCallInMACs := float64(testenv.ProcessorTime(b)-began) / macs * entriesPerCall
+
+				began = testenv.ProcessorTime(b)
+				for range searches {
+					var call redact.Call
+					call.Input(order)
+					call.Output(order)
+				}
+				perCallInSearches := float64(testenv.ProcessorTime(b)-began) / searches
+				b.ReportMetric(100*perCallInSearches/perCall, "search-%")
 				b.ReportMetric(0, "ns/op")
 				b.ReportMetric(perCall, "cpu-ns/call")
 				b.ReportMetric(perCallInMACs, "mac-ns/call")
