@@ -53,3 +53,18 @@ func FuzzMeasureAgreesWithTheDecoder(f *testing.F) {
 		}
 	})
 }
+
+func TestAnInputWithTooWideAnObjectIsRefused(t *testing.T) {
+	members := strings.Repeat(`"a":":",`, Members-1) + `"b":0`
+	for input, refused := range map[string]bool{
+		"{" + members + "}":                     false,
+		"[{" + members + "},{" + members + "}]": false,
+		"text {" + members + `,"c":0}`:          false,
+		"{" + members + `,"c":0}`:               true,
+		`{"c":{` + members + "}}":               true,
+	} {
+		if err := CheckInput([]byte(input)); (err != nil) != refused {
+			t.Errorf("%.20s…, of %d bytes: %v", input, len(input), err)
+		}
+	}
+}

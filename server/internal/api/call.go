@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/sagalog/sagalog/internal/engine"
+	"github.com/sagalog/sagalog/internal/limit"
 	"github.com/sagalog/sagalog/internal/saga"
 	"github.com/sagalog/sagalog/internal/text"
 	"github.com/sagalog/sagalog/server/internal/web"
@@ -60,6 +61,9 @@ func (body *callRequest) question() (*engine.Question, error) {
 }
 
 func (a *api) ask(w http.ResponseWriter, r *web.Request, g *engine.Gate) error {
+	if err := limit.CheckWidth(r.Content); err != nil { // decoding keeps every name, to find a repeated one
+		return err
+	}
 	body, unread := readJSON[callRequest](r)
 	wait, badWait := seconds("waitSeconds", body.WaitSeconds, maxWait)
 	q, err := body.question()
