@@ -79,7 +79,7 @@ func sendUntilTaken(k task, route, body string) (busy int64) {
 		if got.status == 503 {
 			continue
 		}
-		refusedForSize := got.status == 400 && (len(body) > 32<<20 || strings.Contains(string(got.body), "more members than the limit"))
+		refusedForSize := got.status == 400 && (len(body) > 32<<20 || strings.Contains(got.body, "more members than the limit"))
 		if err != nil || got.status >= 300 && !refusedForSize {
 			k.t.Errorf("status %d, %v: %.200s", got.status, err, got.body)
 		}
